@@ -1,0 +1,1 @@
+"""Kernels, icons and the tables of what we know."""

@@ -1,0 +1,1 @@
+"""Archives, redaction, reports and comparison."""

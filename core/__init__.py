@@ -1,0 +1,1 @@
+"""Facts, findings and targets, and reading the machine."""

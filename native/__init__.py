@@ -1,0 +1,1 @@
+"""Bindings to the GPU libraries, and the child process that loads them."""

@@ -1,0 +1,1 @@
+"""Plugins that each turn a target into one typed fact."""

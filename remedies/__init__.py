@@ -1,0 +1,1 @@
+"""Plans of changes, where they apply, and the journal that undoes them."""

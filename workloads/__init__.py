@@ -1,0 +1,1 @@
+"""Test kernels, expected results and measurement."""
