@@ -1,0 +1,124 @@
+"""The pieces that setups are made of. Each is built at its first use."""
+
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+
+from .store import ROOT, cached, run
+
+SOURCES = Path(__file__).parent
+RELEASES = ("2025.2.2", "2025.3.3", "2026.1.0", "2026.1.1", "2026.2.1")
+LOADERS = ("1.28.2", "1.33.1")
+CPU_RUNTIME_RELEASE = "2026.1.1"
+
+# dpctl's own requirements would also admit a libsycl older than the one it was built with.
+DPCTL_FOR_SERIES = {
+    "2025.0": "0.19.0",
+    "2025.1": "0.20.1",
+    "2025.2": "0.20.2",
+    "2025.3": "0.21.1",
+    "2026.0": "0.22.1",
+    "2026.1": "0.22.1",
+    "2026.2": "0.22.1",
+}
+CXX_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
+# nodelete: loaders unload a driver that others still point into.
+C_FLAGS = "-std=gnu11 -D_GNU_SOURCE -O1 -Wall -shared -fPIC -pthread -fvisibility=hidden -Wl,-z,defs,-z,nodelete".split()
+
+
+def runtime(release: str) -> Path:
+    """A virtualenv with this oneAPI release in <prefix>/lib, and dpctl where one matches."""
+    packages = [f"intel-sycl-rt=={release}", "numpy"]
+    if dpctl := DPCTL_FOR_SERIES.get(release.rpartition(".")[0]):
+        packages.append(f"dpctl=={dpctl}")
+    return _virtualenv(f"oneapi-{release}", packages)
+
+
+def cpu_runtime() -> Path:
+    """A prefix with Intel's CPU OpenCL runtime, which executes the simulated GPUs' kernels."""
+    # The runtime needs the compiler's support libraries, but does not ask for them.
+    packages = ("intel-opencl-rt", "intel-cmplr-lib-rt")
+    return _virtualenv("opencl-cpu", [f"{package}=={CPU_RUNTIME_RELEASE}" for package in packages])
+
+
+def cpu_driver() -> Path:
+    """The CPU runtime's library, as an .icd file or OCL_ICD_FILENAMES names it."""
+    return cpu_runtime() / "lib/libintelocl.so"
+
+
+def opencl_loader() -> Path:
+    """A folder with only an OpenCL ICD loader, so that setups do not depend on the machine having one."""
+    library = cpu_runtime() / "lib/libOpenCL.so.1"
+    return cached("opencl-loader", [str(library)], lambda folder: shutil.copy2(library, folder))
+
+
+def loader(version: str, bare: bool = False) -> Path:
+    """A folder with this Level Zero loader and, unless bare, the C++ runtime it was built for."""
+
+    def build(folder: Path) -> None:
+        libraries = _conda_prefix(f"level-zero=={version}") / "lib"
+        for library in libraries.glob("libze_*"):
+            shutil.copy2(library, folder, follow_symlinks=False)
+        for name in () if bare else CXX_RUNTIME:
+            shutil.copy2(libraries / name, folder)
+        # The V2 adapter of 2025.2 opens the loader by this name.
+        (folder / "libze_loader.so").symlink_to("libze_loader.so.1")
+
+    return cached(f"loader-{version}{'-bare' if bare else ''}", [Path(__file__)], build)
+
+
+def driver(version: str = "1.15.39122") -> Path:
+    """A folder with the simulated Level Zero driver, under the names that this version's files have."""
+    library = _shared_library("libze_intel_gpu.so.1", sorted(SOURCES.glob("driver/*.c")))
+    name = f"libze_intel_gpu.so.{version.partition('+')[0]}"
+
+    def build(folder: Path) -> None:
+        shutil.copy2(library, folder / name)
+        (folder / library.name).symlink_to(name)
+
+    return cached(f"driver-{version}", [str(library)], build)
+
+
+def opencl_gpu_driver() -> Path:
+    """The library that shows the CPU runtime as the first simulated GPU."""
+    return _shared_library("libigdrcl.so", [SOURCES / "icd/gpu_icd.c", SOURCES / "driver/settings.c"])
+
+
+def _shared_library(name: str, sources: list[Path]) -> Path:
+    def build(folder: Path) -> None:
+        run("gcc", *C_FLAGS, f"-Wl,-soname,{name}", "-o", folder / name, *sources, "-ldl")
+
+    headers = sorted(SOURCES.glob("driver/*.h"))
+    return cached(name.partition(".")[0], [*C_FLAGS, *sources, *headers], build) / name
+
+
+def _virtualenv(name: str, packages: list[str]) -> Path:
+    interpreter = str(Path(sys.executable).resolve())
+
+    def build(prefix: Path) -> None:
+        run("uv", "venv", "--relocatable", "--python", interpreter, prefix)
+        install = ("uv", "pip", "install", "--only-binary=:all:", "--compile-bytecode")
+        run(*install, "--python", prefix / "bin/python", *packages)
+
+    return cached(name, [interpreter, *packages], build)
+
+
+def _conda_prefix(spec: str) -> Path:
+    def build(prefix: Path) -> None:
+        asyncio.run(_conda_install(spec, prefix))
+
+    return cached("conda", [spec], build)
+
+
+async def _conda_install(spec: str, prefix: Path) -> None:
+    import rattler
+
+    downloads = ROOT / "conda-downloads"
+    records = await rattler.solve(
+        ["conda-forge"],
+        [spec],
+        gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
