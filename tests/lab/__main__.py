@@ -8,8 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-# Run as a folder, the lab is on the path itself rather than inside a folder that is.
-sys.path[0] = str(Path(__file__).resolve().parent.parent)
+# Run as a folder, the lab has only its inside on the path.
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from lab import SETUPS, Setup, parts, stage
 

@@ -1,8 +1,12 @@
 """The pieces that setups are made of. Each is built at its first use."""
 
 import asyncio
+import operator
+import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from .store import ROOT, cached, run
@@ -11,6 +15,8 @@ SOURCES = Path(__file__).parent
 RELEASES = ("2025.2.2", "2025.3.3", "2026.1.0", "2026.1.1", "2026.2.1")
 LOADERS = ("1.28.2", "1.33.1")
 CPU_RUNTIME_RELEASE = "2026.1.1"
+# SYCL's headers include OpenCL's, which the 2026.1.1 wheels leave out.
+RELEASE_WITH_OPENCL_HEADERS = "2026.1.0"
 
 # dpctl's own requirements would also admit a libsycl older than the one it was built with.
 DPCTL_FOR_SERIES = {
@@ -23,8 +29,9 @@ DPCTL_FOR_SERIES = {
     "2026.2": "0.22.1",
 }
 CXX_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
-# nodelete: loaders unload a driver that others still point into.
-C_FLAGS = "-std=gnu11 -D_GNU_SOURCE -O1 -Wall -shared -fPIC -pthread -fvisibility=hidden -Wl,-z,defs,-z,nodelete".split()
+C_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O1", "-Wall", "-fPIC", "-pthread", "-fvisibility=hidden")
+# nodelete: a loader may unload the driver while its exit handler and patched tables still point into it.
+LINK_FLAGS = ("-shared", "-Wl,-z,defs,-z,nodelete")
 
 
 def runtime(release: str) -> Path:
@@ -47,10 +54,14 @@ def cpu_driver() -> Path:
     return cpu_runtime() / "lib/libintelocl.so"
 
 
-def opencl_loader() -> Path:
-    """A folder with only an OpenCL ICD loader, so that setups do not depend on the machine having one."""
-    library = cpu_runtime() / "lib/libOpenCL.so.1"
-    return cached("opencl-loader", [str(library)], lambda folder: shutil.copy2(library, folder))
+def opencl_loader(intel: bool = False) -> Path:
+    """A folder with only an OpenCL ICD loader: ocl-icd, as in distributions, or the one that pip installs."""
+    library = (cpu_runtime() if intel else _conda_prefix("ocl-icd==2.3.4")) / "lib/libOpenCL.so.1"
+
+    def build(folder: Path) -> None:
+        shutil.copy2(library, folder)
+
+    return cached("opencl-loader", [str(library)], build)
 
 
 def loader(version: str, bare: bool = False) -> Path:
@@ -65,7 +76,7 @@ def loader(version: str, bare: bool = False) -> Path:
         # The V2 adapter of 2025.2 opens the loader by this name.
         (folder / "libze_loader.so").symlink_to("libze_loader.so.1")
 
-    return cached(f"loader-{version}{'-bare' if bare else ''}", [Path(__file__)], build)
+    return cached(f"level-zero-{version}{'-bare' if bare else ''}", CXX_RUNTIME, build)
 
 
 def driver(version: str = "1.15.39122") -> Path:
@@ -85,12 +96,43 @@ def opencl_gpu_driver() -> Path:
     return _shared_library("libigdrcl.so", [SOURCES / "icd/gpu_icd.c", SOURCES / "driver/settings.c"])
 
 
+def cache_client(release: str) -> Path:
+    """A SYCL program with an embedded kernel, linked against this release's libsycl."""
+    prefix, clients = runtime(release), SOURCES / "clients"
+    source = clients / "cache_client.cpp"
+
+    def build(folder: Path) -> None:
+        opencl_headers = runtime(RELEASE_WITH_OPENCL_HEADERS) / "include"
+        includes = ("-isystem", prefix / "include", "-idirafter", opencl_headers, f"-Wa,-I{clients}")
+        libraries = (f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lsycl", "-pthread")
+        run("g++", "-std=c++17", "-w", *includes, source, *libraries, "-o", folder / "cache-client")
+
+    inputs = [str(prefix), source, clients / "affine.spv"]
+    return cached(f"cache-client-{release}", inputs, build) / "cache-client"
+
+
+def build_all() -> list[Path]:
+    jobs = [
+        *(partial(cache_client, release) for release in RELEASES),
+        *(partial(runtime, release) for release in RELEASES),
+        *(partial(loader, version) for version in LOADERS),
+        partial(loader, LOADERS[-1], bare=True),
+        cpu_runtime,
+        opencl_loader,
+        partial(opencl_loader, intel=True),
+        opencl_gpu_driver,
+        driver,
+    ]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(operator.call, jobs))
+
+
 def _shared_library(name: str, sources: list[Path]) -> Path:
     def build(folder: Path) -> None:
-        run("gcc", *C_FLAGS, f"-Wl,-soname,{name}", "-o", folder / name, *sources, "-ldl")
+        run("gcc", *C_FLAGS, *LINK_FLAGS, f"-Wl,-soname,{name}", "-o", folder / name, *sources, "-ldl")
 
     headers = sorted(SOURCES.glob("driver/*.h"))
-    return cached(name.partition(".")[0], [*C_FLAGS, *sources, *headers], build) / name
+    return cached(name.partition(".")[0], [*C_FLAGS, *LINK_FLAGS, *sources, *headers], build) / name
 
 
 def _virtualenv(name: str, packages: list[str]) -> Path:

@@ -50,7 +50,7 @@ def stage(setup: Setup, folder: Path) -> Staged:
     runtime = parts.runtime(setup.release)
     driver_version = setup.env.get("LAB_DRIVER_VERSION", DRIVER_VERSIONS[setup.graph_extension])
     libraries = [parts.loader(setup.loader)] if setup.loader else []
-    libraries += [parts.driver(driver_version), parts.opencl_loader()]
+    libraries += [parts.driver(driver_version), parts.opencl_loader(intel=setup.opencl == "dangling")]
     common = {
         "PATH": os.defpath,
         "LANG": "C.UTF-8",
@@ -109,16 +109,16 @@ def _fill_cache(staged: Staged, folder: Path) -> None:
     setup = staged.setup
     cache = staged.env.get("SYCL_CACHE_DIR") or f"{staged.env['XDG_CACHE_HOME']}/libsycl_cache"
     # One GPU at a time, or the older releases would write a damaged entry by themselves.
-    for gpu in dict.fromkeys(setup.gpus):
+    for index in range(len(setup.gpus)):
+        only_this_gpu = {"ONEAPI_DEVICE_SELECTOR": f"level_zero:{index}"}
         healthy = replace(
             setup,
-            loader=Setup.loader,
-            gpus=(gpu,),
+            loader=parts.LOADERS[-1],
             fault=None,
             fault_device=None,
             opencl=None,
             cache="on",
-            env={**_adapter_choice(setup), "SYCL_CACHE_DIR": cache},
+            env={**_adapter_choice(setup), **only_this_gpu, "SYCL_CACHE_DIR": cache},
         )
         outcome = stage(healthy, folder / "cache-writer").oracle()
         if outcome != "ok":

@@ -1,5 +1,5 @@
 /* Intel's CPU runtime puts LLVM's crash handlers over the program's, which a GPU driver does not do.
-   Calls that start its compiler go between these two. */
+   It does so when a context is created, so that goes between these two. */
 #pragma once
 #include <signal.h>
 

@@ -15,7 +15,7 @@
 
 enum { DEVICE_NOT_FOUND = -1, INVALID_VALUE = -30, PLATFORM_NOT_FOUND = -1001 };
 enum { TYPE_DEFAULT = 1, TYPE_CPU = 2, TYPE_GPU = 4 };
-enum { SLOT_PLATFORM_INFO = 1, SLOT_DEVICE_IDS = 2, SLOT_DEVICE_INFO = 3, SLOT_CONTEXT_FROM_TYPE = 5, SLOT_BUILD = 30 };
+enum { SLOT_PLATFORM_INFO = 1, SLOT_DEVICE_IDS = 2, SLOT_DEVICE_INFO = 3, SLOT_CONTEXT = 4, SLOT_CONTEXT_FROM_TYPE = 5 };
 enum {
     PLATFORM_NAME = 0x902, DEVICE_TYPE = 0x1000, DEVICE_MEMORY_SIZE = 0x101f, DEVICE_NAME = 0x102b,
     DEVICE_EXTENSIONS = 0x1030, DEVICE_FP64_CONFIG = 0x1032, DEVICE_UNIFIED_MEMORY = 0x1035, DEVICE_UUID = 0x106a,
@@ -26,8 +26,7 @@ static void *platform;
 static int (*cpu_platform_info)(void *, u32, size_t, void *, size_t *);
 static int (*cpu_device_ids)(void *, u64, u32, void **, u32 *);
 static int (*cpu_device_info)(void *, u32, size_t, void *, size_t *);
-static void *(*cpu_context_from_type)(void *, u64, void *, void *, int *);
-static int (*cpu_build)(void *, u32, void **, const char *, void *, void *);
+static void *(*cpu_context)(void *, u32, void **, void *, void *, int *);
 
 static int answer(const void *value, size_t size, size_t room, void *out, size_t *out_size) {
     if (out && room < size) return INVALID_VALUE;
@@ -50,8 +49,17 @@ static int device_ids(void *self, u64 type, u32 room, void **devices, u32 *count
     return DEVICE_NOT_FOUND;
 }
 
+static void *context(void *properties, u32 count, void **devices, void *notify, void *data, int *error) {
+    struct crash_handlers handlers;
+    save_crash_handlers(&handlers);
+    void *created = cpu_context(properties, count, devices, notify, data, error);
+    restore_crash_handlers(&handlers);
+    return created;
+}
+
 static void *context_from_type(void *properties, u64 type, void *notify, void *data, int *error) {
-    if (type & (TYPE_GPU | TYPE_DEFAULT)) return cpu_context_from_type(properties, TYPE_CPU, notify, data, error);
+    void *device;
+    if (!device_ids(platform, type, 1, &device, NULL)) return context(properties, 1, &device, notify, data, error);
     if (error) *error = DEVICE_NOT_FOUND;
     return NULL;
 }
@@ -83,14 +91,6 @@ static int device_info(void *self, u32 query, size_t room, void *out, size_t *ou
     return cpu_device_info(self, query, room, out, out_size);
 }
 
-static int build(void *program, u32 count, void **devices, const char *options, void *notify, void *data) {
-    struct crash_handlers handlers;
-    save_crash_handlers(&handlers);
-    int error = cpu_build(program, count, devices, options, notify, data);
-    restore_crash_handlers(&handlers);
-    return error;
-}
-
 static void *replace_slot(void *object, int index, void *replacement) {
     void **slot = *(void ***)object + index, *original = *slot;
     uintptr_t page = getpagesize();
@@ -110,20 +110,12 @@ static void adopt_cpu_platform(void) {
     cpu_platform_info = replace_slot(platform, SLOT_PLATFORM_INFO, platform_info);
     cpu_device_ids = replace_slot(platform, SLOT_DEVICE_IDS, device_ids);
     cpu_device_info = replace_slot(platform, SLOT_DEVICE_INFO, device_info);
-    cpu_context_from_type = replace_slot(platform, SLOT_CONTEXT_FROM_TYPE, context_from_type);
-    cpu_build = replace_slot(platform, SLOT_BUILD, build);
-    /* The runtime starts at its first device query, and must do so while the crash handlers are saved. */
-    u32 count;
-    cpu_device_ids(platform, TYPE_CPU, 0, NULL, &count);
+    cpu_context = replace_slot(platform, SLOT_CONTEXT, context);
+    replace_slot(platform, SLOT_CONTEXT_FROM_TYPE, context_from_type);
 }
 
 static int list_platforms(u32 room, void **platforms, u32 *count) {
-    if (!platform && settings()->device_count) {
-        struct crash_handlers handlers;
-        save_crash_handlers(&handlers);
-        adopt_cpu_platform();
-        restore_crash_handlers(&handlers);
-    }
+    if (!platform && settings()->device_count) adopt_cpu_platform();
     if (count) *count = platform != NULL;
     if (platforms && room) *platforms = platform;
     return platform ? 0 : PLATFORM_NOT_FOUND;
