@@ -1,5 +1,6 @@
 """Runs a real client and says how it ended."""
 
+import contextlib
 import resource
 import signal
 import subprocess
@@ -9,13 +10,15 @@ from collections.abc import Mapping, Sequence
 
 import psutil
 
-OUTCOME_OF_STATUS = {0: "ok", 3: "no-device", 4: "wrong"}
+NO_DEVICE, WRONG = 3, 4
+OUTCOME_OF_STATUS = {0: "ok", NO_DEVICE: "no-device", WRONG: "wrong"}
 # A hang is a process that uses no CPU, so that a busy machine cannot pass for one.
-IDLE_SECONDS = 3
+IDLE_SECONDS = 2
 LIMIT_SECONDS = 60
 
 
 def observe(argv: Sequence[str], env: Mapping[str, str]) -> str:
+    """One of ok, crash, hang, no-device, exception and wrong. The client's output is printed."""
     # dpctl swallows many SYCL exceptions unless it is told to print them.
     env = {"DPCTL_VERBOSITY": "error", **env}
     with (
@@ -34,23 +37,28 @@ def observe(argv: Sequence[str], env: Mapping[str, str]) -> str:
     uncaught = status == -signal.SIGABRT and "terminate called" in text
     if status < 0 and not uncaught:
         return "crash"
-    if status == 4 and "[ERR]" in text:
+    if status == WRONG and "[ERR]" in text:
         return "exception"
     return OUTCOME_OF_STATUS.get(status, "exception")
 
 
 def _wait_while_busy(client: psutil.Popen) -> int | None:
-    deadline = time.monotonic() + LIMIT_SECONDS
-    used = -1.0
-    while time.monotonic() < deadline:
+    started = last_busy = time.monotonic()
+    used = 0.0
+    while time.monotonic() < min(last_busy + IDLE_SECONDS, started + LIMIT_SECONDS):
         try:
-            return client.wait(IDLE_SECONDS)
+            return client.wait(0.25)
         except psutil.TimeoutExpired:
             before, used = used, _cpu_seconds(client)
-            if used - before < 0.05:
-                break
+            if used != before or client.status() != psutil.STATUS_SLEEPING:
+                last_busy = time.monotonic()
     return None
 
 
 def _cpu_seconds(client: psutil.Process) -> float:
-    return sum(sum(process.cpu_times()[:4]) for process in (client, *client.children(recursive=True)))
+    seconds = 0.0
+    for process in (client, *client.children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            times = process.cpu_times()
+            seconds += times.user + times.system
+    return seconds

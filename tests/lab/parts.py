@@ -20,8 +20,8 @@ RELEASE_WITH_OPENCL_HEADERS = "2026.1.0"
 
 # dpctl's own requirements would also admit a libsycl older than the one it was built with.
 DPCTL_FOR_SERIES = {
-    "2025.0": "0.19.0",
-    "2025.1": "0.20.1",
+    "2025.0": "0.18.3",
+    "2025.1": "0.19.0",
     "2025.2": "0.20.2",
     "2025.3": "0.21.1",
     "2026.0": "0.22.1",
@@ -103,7 +103,12 @@ def cache_client(release: str) -> Path:
 
     def build(folder: Path) -> None:
         opencl_headers = runtime(RELEASE_WITH_OPENCL_HEADERS) / "include"
-        includes = ("-isystem", prefix / "include", "-idirafter", opencl_headers, f"-Wa,-I{clients}")
+        includes = (
+            f"-I{prefix}/include",
+            f"-I{prefix}/include/sycl",
+            f"-idirafter{opencl_headers}",
+            f"-Wa,-I{clients}",
+        )
         libraries = (f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lsycl", "-pthread")
         run("g++", "-std=c++17", "-w", *includes, source, *libraries, "-o", folder / "cache-client")
 
