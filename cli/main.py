@@ -1,0 +1,68 @@
+"""The entry point. With no command it opens the window."""
+
+import argparse
+import gc
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..core.errors import Cancelled, UserError
+
+BAD_USAGE = 2
+INTERRUPTED = 130
+
+# Each is a module here with `configure(parser)` and `run(arguments)`, imported only when it is used.
+COMMANDS = {
+    "scan": "find out what is wrong",
+    "fix": "try, preview, apply and check a remedy",
+    "undo": "take a fix back",
+    "fixes": "list the fixes in force",
+    "run": "run a program with the fixes in force, and diagnose it if it fails",
+    "explain": "name the cause of an error message or log",
+    "bench": "check and measure the GPU with workloads",
+    "bundle": "export a diagnostic bundle that is safe to post",
+    "diff": "compare two bundles",
+    "targets": "list the runtimes on this computer",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(20_000)  # Imports make many objects and no garbage.
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="xpu-doctor",
+        description="Finds out why an Intel GPU crashes, vanishes or crawls.",
+        epilog="With no command, it opens the window.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    name = argv[0] if argv and argv[0] in COMMANDS else "window"
+    module = importlib.import_module(f"{__package__}.{name}")
+    for each, summary in COMMANDS.items():
+        command = commands.add_parser(each, help=summary, description=f"{summary.capitalize()}.")
+        if each == name:
+            module.configure(command)
+
+    # What follows "--" is the user's program, and argparse must not see its options.
+    split = argv.index("--") if "--" in argv else len(argv)
+    arguments = parser.parse_args(argv[:split], argparse.Namespace(program=tuple(argv[split + 1 :])))
+    if arguments.program and not getattr(arguments, "takes_program", False):
+        parser.error(f"{name} takes no program after --")
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
+    try:
+        return module.run(arguments)
+    except UserError as error:
+        from .terminal import printable
+
+        print(f"xpu-doctor: {printable(str(error))}", file=sys.stderr)
+        return BAD_USAGE
+    except (Cancelled, KeyboardInterrupt):
+        print("xpu-doctor: stopped.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        sys.stdout = None  # The reader has gone, and a flush at exit would fail again.
+        return 128 + signal.SIGPIPE

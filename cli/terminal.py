@@ -1,0 +1,59 @@
+"""Output, questions and progress in a terminal. Only results go to standard output."""
+
+import re
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from ..core.text import plain
+from ..doctor.progress import Watcher
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+T = TypeVar("T")
+
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Text from the machine must not steer the terminal."""
+    return CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], plain(text))
+
+
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def print_json(document: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def confirm(question: str) -> bool:
+    """No, where there is nobody to ask."""
+    if not sys.stdin.isatty():
+        return False
+    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def watched(work: Callable[[Watcher], T]) -> T:
+    """Runs `work` with its progress shown. Ctrl-C cancels it, and waits until its children are gone."""
+    from concurrent.futures import ThreadPoolExecutor
+    from contextlib import ExitStack
+
+    with ExitStack() as stack:
+        watcher = Watcher()
+        if sys.stderr.isatty():
+            from rich.text import Text
+
+            status = stack.enter_context(console(stderr=True).status("Starting"))
+            watcher = Watcher(on_activity=lambda activity: status.update(Text(printable(activity))))
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        stack.callback(watcher.cancel.set)
+        return pool.submit(work, watcher).result()

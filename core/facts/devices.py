@@ -1,0 +1,98 @@
+"""What the GPU libraries answer when a child process asks them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..trials import Ending
+from . import Fact
+from .hardware import INTEL
+
+Api = Literal["level-zero", "opencl", "ur-level-zero", "ur-opencl", "ur-cuda"]
+DeviceKind = Literal["gpu", "cpu", "other"]
+
+# UR's names for its backends, as the device selector spells them.
+SELECTOR_NAMES = {
+    "ur-level-zero": "level_zero",
+    "level-zero-v1": "level_zero",
+    "level-zero-v2": "level_zero",
+    "ur-opencl": "opencl",
+    "ur-cuda": "cuda",
+}
+
+
+class Device(Struct, frozen=True):
+    backend: str
+    index: int
+    """Counted within the backend and across its platforms, as the device selector does."""
+    name: str
+    kind: DeviceKind
+    vendor_id: int = 0
+    device_id: int = 0
+    pci_address: str | None = None
+    integrated: bool | None = None
+    memory_bytes: int | None = None
+    max_allocation_bytes: int | None = None
+    fp64: bool | None = None
+    ip_version: int | None = None
+    driver_version: str = ""
+    platform: str = ""
+    platform_index: int = 0
+
+    @property
+    def intel_gpu(self) -> bool:
+        return self.kind == "gpu" and self.vendor_id == INTEL
+
+    @property
+    def selector(self) -> str:
+        return f"{SELECTOR_NAMES.get(self.backend, self.backend)}:{self.index}"
+
+
+class Listing(Struct, frozen=True):
+    api: Api
+    devices: tuple[Device, ...]
+    ending: Ending
+
+
+class Devices(Fact, frozen=True):
+    """Listed without the device selector, which `core.selector` applies afterwards."""
+
+    key = "devices"
+    listings: tuple[Listing, ...]
+
+    def listed_by(self, *apis: Api) -> list[Device]:
+        return [device for listing in self.listings if listing.api in apis for device in listing.devices]
+
+    @property
+    def sycl(self) -> list[Device]:
+        return self.listed_by("ur-level-zero", "ur-opencl", "ur-cuda")
+
+    @property
+    def all(self) -> list[Device]:
+        return [device for listing in self.listings for device in listing.devices]
+
+
+class ExtensionFunction(Struct, frozen=True):
+    name: str
+    through_driver: bool
+    through_loader: bool
+
+
+class Extension(Struct, frozen=True):
+    name: str
+    version: str
+    functions: tuple[ExtensionFunction, ...]
+
+
+class DriverExtensions(Struct, frozen=True):
+    driver_version: str
+    loader_version: str | None
+    extensions: tuple[Extension, ...]
+
+
+class Extensions(Fact, frozen=True):
+    key = "extensions"
+    drivers: tuple[DriverExtensions, ...]
+
+    def advertises(self, name: str) -> bool:
+        return any(extension.name == name for driver in self.drivers for extension in driver.extensions)

@@ -1,0 +1,120 @@
+"""The files and variables that make up the target's GPU stack."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from . import Fact
+
+Role = Literal[
+    "sycl",
+    "ur-loader",
+    "level-zero-loader",
+    "level-zero-driver",
+    "opencl-loader",
+    "opencl-driver",
+    "igc",
+    "gmmlib",
+    "c++-library",
+]
+AdapterKind = Literal["level-zero-v1", "level-zero-v2", "opencl", "cuda", "hip"]
+
+V2_TOGGLES = ("SYCL_UR_USE_LEVEL_ZERO_V2", "UR_LOADER_USE_LEVEL_ZERO_V2")
+GRAPH_EXTENSION = "ZE_extension_record_replay_graph"
+GRAPH_QUERY = "zeCommandListIsGraphCaptureEnabledExt"
+
+
+class Environment(Fact, frozen=True):
+    key = "environment"
+    variables: dict[str, str]
+
+    @property
+    def persistent_cache(self) -> bool:
+        return self.variables.get("SYCL_CACHE_PERSISTENT") == "1"
+
+
+class LinkFault(Struct, frozen=True):
+    """A library that is found nowhere or, where `supplier` is set, lacks a symbol version."""
+
+    needed_by: str
+    name: str
+    supplier: str | None = None
+    version: str | None = None
+
+    def __str__(self) -> str:
+        if self.supplier is None:
+            return f"{self.needed_by} needs {self.name}, which is not found."
+        return f"{self.needed_by} needs {self.version}, which {self.supplier} lacks."
+
+
+class Package(Struct, frozen=True):
+    manager: str
+    name: str
+    version: str
+
+
+class Library(Struct, frozen=True):
+    role: Role
+    path: str
+    real_path: str
+    found_by: str
+    version: str | None = None
+    package: Package | None = None
+    symbols: tuple[str, ...] = ()
+    """The telling names that it holds."""
+    faults: tuple[LinkFault, ...] = ()
+
+
+class Libraries(Fact, frozen=True):
+    key = "libraries"
+    files: tuple[Library, ...]
+
+    def get(self, role: Role) -> Library | None:
+        return next((library for library in self.files if library.role == role), None)
+
+
+class Adapter(Struct, frozen=True):
+    kind: AdapterKind
+    path: str
+    linked_in: bool
+    """Whether it is part of the loader or libsycl at `path`, and no file of its own."""
+    release: str | None
+    sha256: str
+    symbols: tuple[str, ...] = ()
+    missing_entry_points: tuple[str, ...] = ()
+    """Level Zero functions that it names and the loader does not export. Most are optional."""
+    faults: tuple[LinkFault, ...] = ()
+
+
+class Adapters(Fact, frozen=True):
+    key = "adapters"
+    adapters: tuple[Adapter, ...]
+    forced: bool = False
+
+    def get(self, kind: AdapterKind) -> Adapter | None:
+        return next((adapter for adapter in self.adapters if adapter.kind == kind), None)
+
+
+class AdapterChoice(Fact, frozen=True):
+    key = "adapter-choice"
+    adapter: Literal["level-zero-v1", "level-zero-v2"] | None
+    """None where it depends on a GPU that is not known."""
+    why: str
+
+
+class Icd(Struct, frozen=True):
+    """One registration of an OpenCL driver."""
+
+    source: str
+    library: str
+    path: str | None
+    consulted: bool = True
+    """False for a file that the runtime ships in a folder that the OpenCL loader does not read."""
+    replacement: str | None = None
+    """Where a library of that name really is."""
+    faults: tuple[LinkFault, ...] = ()
+
+
+class Icds(Fact, frozen=True):
+    key = "opencl-icds"
+    entries: tuple[Icd, ...]

@@ -1,0 +1,107 @@
+"""Reads the tables in `assets`: known issues, remedies, GPU families, error codes."""
+
+import os
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from .findings import Finding, Layer, Offer, Severity
+from .trials import Trial
+
+ASSETS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "assets")
+
+
+@cache
+def table(name: str) -> dict[str, Any]:
+    """One TOML file, or all those in a folder taken together."""
+    path = os.path.join(ASSETS, name)
+    if os.path.isdir(path):
+        return {key: row for file in sorted(os.listdir(path)) for key, row in table(f"{name}/{file}").items()}
+    with open(path, "rb") as file:
+        return tomllib.load(file)
+
+
+class KnownIssue(Struct, frozen=True):
+    layer: Layer
+    title: str
+    summary: str
+    remedies: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    symptoms: tuple[str, ...] = ()
+
+
+def offer(remedy: str) -> Offer:
+    return msgspec.convert({"id": remedy, **table("remedies")[remedy]}, Offer)
+
+
+def finding(
+    rule: str,
+    severity: Severity,
+    evidence: Iterable[str],
+    *,
+    trials: Iterable[Trial] = (),
+    reproduced: bool = False,
+    remedies: Iterable[str] | None = None,
+    **wording: Any,
+) -> Finding:
+    """A finding in the words of its known issue. `wording` overrides its title, summary or layer."""
+    issue = msgspec.convert({**table("issues")[rule], **wording}, KnownIssue)
+    trials = list(trials)
+    return Finding(
+        rule=rule,
+        severity=severity,
+        layer=issue.layer,
+        title=issue.title,
+        summary=issue.summary,
+        reproduced=reproduced or bool(trials),
+        evidence=(*map(str, trials), *evidence),
+        sources=issue.sources,
+        remedies=tuple(map(offer, issue.remedies if remedies is None else remedies)),
+        trials=tuple(trial.key for trial in trials),
+        symptoms=issue.symptoms,
+    )
+
+
+class GpuFamily(Struct, frozen=True):
+    name: str
+    generation: str
+    discrete: bool
+    default_v2: bool
+    kernel_driver: str | None = None
+
+
+class GpuModel(Struct, frozen=True):
+    name: str
+    family: GpuFamily
+    least_vram_bytes: int
+    """What the smallest card sold under this id has."""
+    min_kernel: str | None
+    first_runtime: str | None
+
+
+@cache
+def gpu_model(device_id: int) -> GpuModel | None:
+    gpus, key = table("gpus.toml"), f"{device_id:04x}"
+    for name, family in gpus["families"].items():
+        for group in family["groups"]:
+            if key in group["ids"].split():
+                model = gpus["models"].get(key, {})
+                return GpuModel(
+                    name=model.get("name", f"Intel {name} GPU"),
+                    family=msgspec.convert({"name": name, **family}, GpuFamily),
+                    least_vram_bytes=model.get("vram_gib", 4 if family["discrete"] else 0) << 30,
+                    min_kernel=group.get("min_kernel"),
+                    first_runtime=group.get("first_runtime"),
+                )
+    return None
+
+
+def error_name(api: str, code: int) -> str:
+    """The name of a `ur`, `ze` or `cl` result code."""
+    codes = table("error_codes.toml")[api]
+    name = next((name for name, value in codes["codes"].items() if value == code), None)
+    return codes["prefix"] + name if name else f"error {code:#x}"

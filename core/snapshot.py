@@ -1,0 +1,70 @@
+"""All facts and trial results as versioned plain data: the only input of the rules."""
+
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from .errors import Unavailable
+from .facts import Fact
+from .target import Subject
+from .text import plain_data
+from .trials import Attempt, Trial
+
+FORMAT = 1
+
+F = TypeVar("F", bound=Fact)
+ReadingState = Literal["read", "not-applicable", "unavailable", "crashed", "timed-out"]
+
+
+class Reading(Struct, frozen=True):
+    """How one probe ended. The value is plain data, so a plugin's fact opens without the plugin."""
+
+    state: ReadingState
+    value: Any = None
+    why: str = ""
+
+
+class Snapshot(Struct, frozen=True, dict=True):
+    subject: Subject
+    readings: dict[str, Reading]
+    trials: tuple[Trial, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    trials_withheld: str | None = None
+    """Why no trial was run."""
+    quick: bool = False
+    """Whether the user asked for no trials."""
+    taken: str = ""
+    format: int = FORMAT
+
+    def get(self, kind: type[F]) -> F | None:
+        reading = self.readings.get(kind.key)
+        if reading is None or reading.state != "read":
+            return None
+        typed = vars(self)
+        if kind.key not in typed:
+            typed[kind.key] = msgspec.convert(reading.value, kind)
+        return typed[kind.key]
+
+    def need(self, kind: type[F]) -> F:
+        """The fact. Where there is none, the rule that asks is skipped."""
+        fact = self.get(kind)
+        if fact is None:
+            raise Unavailable(kind.key)
+        return fact
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.counts_against]
+
+    @property
+    def gpu_works(self) -> bool:
+        """Whether some GPU gave right answers through some backend."""
+        return any(trial.proves_work for trial in self.trials)
+
+    def attempt(self, remedy: str) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.remedy == remedy), None)
+
+
+def reading_of(fact: Fact) -> Reading:
+    return Reading("read", plain_data(msgspec.to_builtins(fact)))

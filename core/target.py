@@ -1,0 +1,75 @@
+"""Whose setup is examined: an environment plus a library search order."""
+
+import posixpath
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .errors import UserError
+from .machine import Machine
+
+TargetKind = Literal["shell", "runtime", "python", "app", "process"]
+
+# Where a prefix, a toolkit or an app keeps its runtime, most specific first.
+RUNTIME_LAYOUTS = (".", "lib", "latest/lib", "compiler/latest/lib", "compiler/*/lib", "*/lib")
+TOOLKIT_COMPONENTS = ("umf", "tcm", "tbb", "mkl", "dnnl")
+
+
+class Subject(Struct, frozen=True):
+    """What is recorded of a target. Its whole environment is not: that may hold secrets."""
+
+    kind: TargetKind
+    path: str = ""
+
+    @property
+    def label(self) -> str:
+        return "This shell" if self.kind == "shell" else f"{self.kind.capitalize()} {self.path}"
+
+
+class Target(Struct, frozen=True):
+    subject: Subject
+    env: dict[str, str]
+    program: str | None = None
+    """The executable or library that is loaded first."""
+    own_folders: tuple[str, ...] = ()
+    """Where its extension modules look for a runtime after LD_LIBRARY_PATH, as wheels do by RUNPATH."""
+    client: tuple[str, ...] = ()
+    """A real program of this target, which exits 0 only if the GPU worked."""
+
+    def with_env(self, env: Mapping[str, str]) -> "Target":
+        return replace(self, env=dict(env))
+
+
+def shell_target(env: Mapping[str, str]) -> Target:
+    prefixes = (env.get("VIRTUAL_ENV"), env.get("CONDA_PREFIX"))
+    return Target(Subject("shell"), dict(env), own_folders=tuple(f"{each}/lib" for each in prefixes if each))
+
+
+def runtime_target(machine: Machine, folder: str, env: Mapping[str, str]) -> Target:
+    """The runtime in `folder`, first on the library path as its `setvars.sh` would put it."""
+    library_path = [*runtime_folders(machine, folder), *filter(None, [env.get("LD_LIBRARY_PATH")])]
+    return Target(Subject("runtime", folder), {**env, "LD_LIBRARY_PATH": ":".join(library_path)})
+
+
+def holds_runtime(machine: Machine, folder: str) -> bool:
+    return any(name.startswith(("libsycl.so", "libur_loader.so")) for name in machine.list_dir(folder))
+
+
+def runtime_folders(machine: Machine, folder: str) -> list[str]:
+    """The folder with the SYCL runtime, then those of the toolkit's other components."""
+    if not machine.is_dir(folder):
+        raise UserError(f"{folder} is not a folder.")
+    candidates = (path for layout in RUNTIME_LAYOUTS for path in reversed(machine.glob(folder, layout)))
+    runtime = next((posixpath.normpath(path) for path in candidates if holds_runtime(machine, path)), None)
+    if runtime is None:
+        raise UserError(f"{folder} holds no oneAPI runtime: there is no libsycl or libur_loader in it.")
+    if ":" in runtime or ";" in runtime:
+        raise UserError(f"{runtime} has a colon or semicolon in its name, which no library path can hold.")
+    toolkit, component = posixpath.split(posixpath.dirname(posixpath.dirname(runtime)))
+    if component != "compiler":
+        return [runtime]
+    # UMF's releases differ in soname, so all of them can stand on the path, newest first.
+    others = [path for name in TOOLKIT_COMPONENTS for path in machine.glob(toolkit, f"{name}/*/lib")[::-1]]
+    return [runtime, *others]

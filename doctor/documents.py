@@ -1,0 +1,30 @@
+"""A report as the documented JSON."""
+
+from typing import Any
+
+import msgspec
+
+from ..core.findings import Finding, Report
+
+SCHEMA = 1
+
+
+def report_document(report: Report) -> dict[str, Any]:
+    snapshot = report.snapshot
+    return {
+        "schema": SCHEMA,
+        "verdict": report.verdict,
+        "headline": report.headline,
+        "target": snapshot.subject,
+        "findings": [_finding(each) for each in report.findings],
+        "facts": {
+            name: reading.value for name, reading in snapshot.readings.items() if reading.state == "read"
+        },
+        "trials": snapshot.trials,
+        "unchecked": report.unchecked,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    fields = msgspec.structs.asdict(finding) | {"explains": [_finding(each) for each in finding.explains]}
+    return {name: value for name, value in fields.items() if name not in ("trials", "symptoms")}

@@ -1,0 +1,47 @@
+"""Runs the probes on a target."""
+
+import time
+from typing import TYPE_CHECKING
+
+from ..core.errors import Cancelled
+from ..core.machine import Machine
+from ..core.snapshot import Snapshot
+from ..core.target import Target
+from ..probes.engine import Inquiry
+from ..rules.engine import diagnose
+from .progress import Watcher
+
+if TYPE_CHECKING:
+    from ..native.supervisor import Supervisor
+
+
+def examine(
+    target: Target,
+    machine: Machine,
+    watcher: Watcher,
+    supervisor: "Supervisor | None" = None,
+    withheld: str = "",
+) -> Snapshot:
+    """Without a supervisor no GPU library is loaded, for the reason in `withheld`."""
+    inquiry = Inquiry(machine, target, supervisor, withheld)
+    taken = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+    def snapshot() -> Snapshot:
+        return Snapshot(target.subject, inquiry.readings(), trials_withheld=withheld or None, taken=taken)
+
+    slow = [key for key, probe in inquiry.probes.items() if probe.loads_drivers and supervisor]
+    watcher.begin("Reading the system")
+    inquiry.start(slow)
+    try:
+        for key in (each for each in inquiry.probes if each not in slow):
+            inquiry.reading(key, watcher.cancel)
+        if slow:
+            watcher.on_report(diagnose(snapshot()))
+            watcher.begin("Asking the drivers for their devices")
+    finally:
+        # Even a cancelled scan waits for these, so that their children are gone when it returns.
+        for key in slow:
+            inquiry.reading(key)
+    if watcher.cancel.is_set():
+        raise Cancelled
+    return snapshot()

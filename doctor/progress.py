@@ -1,0 +1,27 @@
+"""How long work tells its caller what it is doing, and is stopped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Event
+
+from ..core.errors import Cancelled
+from ..core.findings import Report
+
+
+def _ignore(_: object) -> None:
+    """For a caller that does not listen."""
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """The callbacks may be called from any thread."""
+
+    on_activity: Callable[[str], None] = _ignore
+    on_report: Callable[[Report], None] = _ignore
+    """Gets what is known so far, each time that grows."""
+    cancel: Event = field(default_factory=Event)
+
+    def begin(self, activity: str) -> None:
+        if self.cancel.is_set():
+            raise Cancelled
+        self.on_activity(activity)

@@ -1,0 +1,34 @@
+"""The right to send work to the GPUs, which one instance has at a time."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager
+from threading import Event
+
+from ..core.errors import LastScanUnfinished
+from ..core.folders import locked, state_folder
+from ..native.supervisor import Supervisor
+
+RUNNING = b"trials are running\n"
+
+
+@contextmanager
+def gpu_session(cancel: Event, confirmed: bool = False) -> Generator[Supervisor]:
+    """Waits for other instances. Unless `confirmed`, raises LastScanUnfinished where that is so."""
+    with ExitStack() as stack:
+        try:
+            marker = stack.enter_context(locked(state_folder() / "trials.lock", cancel))
+            if marker.tell() and not confirmed:
+                raise LastScanUnfinished
+            marker.write(RUNNING)
+            os.fsync(marker.fileno())
+            stack.callback(marker.truncate, 0)
+            parent = state_folder() / "scratch"
+            shutil.rmtree(parent, ignore_errors=True)
+            parent.mkdir()
+        except OSError:  # A read-only home.
+            parent = None
+        scratch = tempfile.TemporaryDirectory(prefix="xpu-doctor-", dir=parent, ignore_cleanup_errors=True)
+        yield Supervisor(stack.enter_context(scratch), cancel)

@@ -1,0 +1,40 @@
+"""Starts the window."""
+
+import signal
+import sys
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from ..core.knowledge import ASSETS
+from .window import MainWindow
+
+SMALLEST_FONT_POINTS = 10.0
+
+
+def prepare(app: QApplication) -> None:
+    app.setApplicationName("XPU Doctor")
+    app.setDesktopFileName("xpu-doctor")
+    app.setStyle("Fusion")
+    app.setWindowIcon(QIcon(f"{ASSETS}/icon.svg"))
+    font = app.font()
+    font.setPointSizeF(max(font.pointSizeF(), SMALLEST_FONT_POINTS))
+    app.setFont(font)
+    # Each call into Qt hands the interpreter to a busy worker for this long.
+    sys.setswitchinterval(0.0002)
+
+
+def open_window() -> int:
+    app = QApplication(sys.argv[:1])
+    prepare(app)
+    window = MainWindow()
+    window.show()
+    QTimer.singleShot(30, window, lambda: window.state.scan())  # After the first paint.
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda _number, _frame: app.closeAllWindows())
+    # Python sees a signal only when it runs.
+    heartbeat = QTimer(app, interval=200)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    return app.exec()

@@ -1,0 +1,65 @@
+"""Every fact and trial, searchable and copyable."""
+
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
+
+from .fact_nodes import extension_nodes, fact_nodes, trial_nodes
+from .state import AppState
+from .trees import TextTree
+from .widgets import PAGE_MARGIN, button, column, label, row
+
+TABS = (
+    ("All facts", ("Fact", "Value"), fact_nodes),
+    (
+        "Extension functions",
+        ("Extension and function", "By name, from the driver", "From the loader"),
+        extension_nodes,
+    ),
+    ("Trials", ("Device and step", "Result"), trial_nodes),
+)
+
+
+class FactsPage(QWidget):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+        self.search = QLineEdit(placeholderText="Search (Ctrl+F)", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search the facts")
+        self.tabs = QTabWidget()
+        self.trees = [TextTree(headings, expanded=number > 0) for number, (_, headings, _) in enumerate(TABS)]
+        for tree, (title, _, _) in zip(self.trees, TABS, strict=True):
+            tree.setAccessibleName(title)
+            self.tabs.addTab(tree, title)
+        self.copy_button = button("&Copy", lambda: self._tree().copy())
+        self.setLayout(
+            column(
+                label("Facts", "headline"),
+                row(self.search, self.copy_button),
+                self.tabs,
+                spacing=12,
+                margin=PAGE_MARGIN,
+            )
+        )
+        QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
+        self.search.textChanged.connect(self._search)
+        self.tabs.currentChanged.connect(self._refresh)
+        state.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._refresh()
+
+    def _tree(self) -> TextTree:
+        return self.trees[self.tabs.currentIndex()]
+
+    def _search(self) -> None:
+        self._tree().search(self.search.text())
+
+    def _refresh(self) -> None:
+        if self.isVisible():
+            report, nodes_of = self._state.report, TABS[self.tabs.currentIndex()][2]
+            self._tree().set_nodes(nodes_of(report.snapshot) if report else [], self.search.text())

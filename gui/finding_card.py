@@ -1,0 +1,48 @@
+"""One finding, with its remedies, evidence and sources."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QFrame, QVBoxLayout
+
+from ..core.findings import Finding, Offer
+from .widgets import STRETCH, TONES, badge, button, column, disclosure, fill, label, link, panel, row, styled
+
+PROOF = {True: ("✓ Proven here", "good"), False: ("✗ Failed here", "problem"), None: ("Unproven", "muted")}
+
+
+class FindingCard(QFrame):
+    def __init__(self, finding: Finding, on_fix: Callable[[Finding], object] | None = None) -> None:
+        super().__init__()
+        self.finding = finding
+        styled(self, "card")
+        self.setAccessibleName(f"{finding.severity}: {finding.title}")
+        tags = row(badge(finding.severity.capitalize(), TONES[finding.severity]))
+        if finding.reproduced:
+            fill(tags, badge("Reproduced", "muted"))
+        fill(tags, STRETCH)
+        serious = finding.severity == "problem"
+        if on_fix and finding.remedies:
+            fill(tags, button("Fix…", lambda: on_fix(finding), "primary" if serious else ""))
+        layout = column(tags, label(finding.title, "title"), label(finding.summary), margin=18)
+        if finding.remedies:
+            offers = column(*(offer_row(each) for each in finding.remedies), spacing=6)
+            fill(layout, disclosure("Remedies, best first", panel(offers), opened=serious))
+        fill(layout, disclosure("Evidence and sources", panel(_evidence(finding)), opened=serious))
+        self.setLayout(layout)
+
+
+def offer_row(offer: Offer) -> QFrame:
+    proof = ("For you to do", "accent") if offer.steps else PROOF[offer.proven]
+    heading = row(label(offer.title, "strong"), badge(*proof))
+    heading.setStretch(0, 1)
+    layout = column(heading, spacing=3, margin=10)
+    fill(layout, *(label(text, role) for text, role in ((offer.trial, ""), (offer.cost, "muted")) if text))
+    fill(layout, *(label(f"{number}. {step}") for number, step in enumerate(offer.steps, 1)))
+    return panel(layout, "row")
+
+
+def _evidence(finding: Finding) -> QVBoxLayout:
+    lines = [*finding.evidence, *(f"This also explains: {each.title}." for each in finding.explains)]
+    layout = column(*(label(f"•  {line}") for line in lines), spacing=4)
+    fill(layout, *map(link, finding.sources), label(f"Rule: {finding.rule}", "muted"))
+    return layout

@@ -1,0 +1,49 @@
+"""The stack drawn as layers, with their versions and the faulty one marked."""
+
+from PySide6.QtWidgets import QFrame, QLabel
+
+from ..core.findings import LAYER_TITLES, Report
+from .widgets import TONES, column, fill, label, panel, row, styled
+
+STATES = {
+    "problem": "✗ At fault",
+    "warning": "! Warning",
+    "failed": "Affected",
+    "passed": "✓ Passed",
+    "unchecked": "Not tried",
+}
+
+
+class StackView(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        styled(self, "card")
+        self.rows: dict[str, tuple[QFrame, QLabel, QLabel]] = {}
+        layout = column(spacing=4, margin=12)
+        name_width = max(map(self.fontMetrics().horizontalAdvance, LAYER_TITLES.values())) * 3 // 2
+        for layer, title in LAYER_TITLES.items():
+            name, detail, state = label(title, "strong", wrap=False), label(), label(wrap=False)
+            name.setMinimumWidth(name_width)
+            line = row(name, detail, state)
+            line.setStretch(1, 1)
+            line.setContentsMargins(12, 5, 12, 5)
+            self.rows[layer] = (panel(line, "row"), detail, state)
+            fill(layout, self.rows[layer][0])
+        self.setLayout(layout)
+        self.setAccessibleName("The layers between your program and the GPU")
+
+    def show_report(self, report: Report | None, finished: bool) -> None:
+        if report is None:
+            for frame, detail, state in self.rows.values():
+                detail.clear()
+                state.clear()
+                styled(frame, "row")
+            return
+        from ..rules.overview import stack
+
+        for each in stack(report):
+            frame, detail, state = self.rows[each.layer]
+            detail.setText(each.detail)
+            state.setText(STATES[each.state] if finished or each.state != "unchecked" else "")
+            styled(state, "strong" if each.state != "unchecked" else "", TONES[each.state])
+            styled(frame, "row", TONES[each.state] if each.state in ("problem", "warning") else "")

@@ -1,0 +1,96 @@
+"""A searchable, copyable tree of text."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QColor, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
+
+from ..core.text import plain
+from .theme import colours
+
+MOST_CHILDREN = 200
+"""More would stall the window. A search still reaches the rest."""
+
+
+class Node(NamedTuple):
+    cells: tuple[str, ...]
+    children: Sequence["Node"] = ()
+    tones: tuple[str, ...] = ()
+    """For each cell, the name of a colour of the theme, or nothing."""
+
+
+def matching(nodes: Sequence[Node], words: str) -> list[Node]:
+    """The nodes that hold the words, whole, and the branches that lead to them."""
+    found: list[Node] = []
+    for node in nodes:
+        if words.casefold() in " ".join(node.cells).casefold():
+            found.append(node)
+        elif children := matching(node.children, words):
+            found.append(node._replace(children=children))
+    return found
+
+
+def as_lines(nodes: Sequence[Node], depth: int = 0) -> Iterator[str]:
+    for node in nodes:
+        yield "  " * depth + "  ".join(filter(None, node.cells))
+        yield from as_lines(node.children, depth + 1)
+
+
+class TextTree(QTreeWidget):
+    def __init__(self, headings: Sequence[str], expanded: bool = False) -> None:
+        super().__init__()
+        self._nodes: Sequence[Node] = ()
+        self._visible: Sequence[Node] = ()
+        self._by_item: dict[int, tuple[QTreeWidgetItem, Node]] = {}
+        self._words = ""
+        self._expanded = expanded
+        self.setHeaderLabels(list(headings))
+        self.setUniformRowHeights(True)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.header().setStretchLastSection(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        copy = QAction("Copy", self)
+        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        copy.triggered.connect(self.copy)
+        self.addAction(copy)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+
+    def set_nodes(self, nodes: Sequence[Node], words: str = "") -> None:
+        self._nodes = nodes
+        self.search(words)
+
+    def search(self, words: str) -> None:
+        self._words = words.strip()
+        self._visible = matching(self._nodes, self._words) if self._words else self._nodes
+        self._by_item.clear()
+        self.clear()
+        self.addTopLevelItems(self._items(self._visible))
+        self.expandAll() if self._words or self._expanded else self.expandToDepth(0)
+        for number in range(self.columnCount() - 1):
+            self.resizeColumnToContents(number)
+            self.setColumnWidth(number, self.columnWidth(number) + 24)
+
+    def text(self) -> str:
+        """The selection or, where there is none, all that the search shows."""
+        selected = [self._by_item[id(item)][1] for item in self.selectedItems() if id(item) in self._by_item]
+        return plain("\n".join(as_lines(selected or self._visible)))
+
+    def copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.text())
+
+    def _items(self, nodes: Sequence[Node]) -> list[QTreeWidgetItem]:
+        items: list[QTreeWidgetItem] = []
+        for node in nodes[:MOST_CHILDREN]:
+            item = QTreeWidgetItem([plain(cell) for cell in node.cells])
+            for number, tone in enumerate(node.tones):
+                if tone:
+                    item.setForeground(number, QColor(getattr(colours(), tone)))
+            item.addChildren(self._items(node.children))
+            self._by_item[id(item)] = (item, node)
+            items.append(item)
+        if more := len(nodes[MOST_CHILDREN:]):
+            items.append(QTreeWidgetItem([f"and {more:,} more; search to find them"]))
+        return items

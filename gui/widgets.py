@@ -1,0 +1,165 @@
+"""The few building blocks of every page. Text given to them stays text: none is read as markup."""
+
+import re
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..core.text import plain
+
+STRETCH = None
+PAGE_MARGIN = 24
+TONES = {
+    "problem": "problem",
+    "warning": "warning",
+    "failed": "warning",
+    "note": "accent",
+    "healthy": "good",
+    "passed": "good",
+    "inconclusive": "muted",
+    "unchecked": "muted",
+}
+
+Item = QWidget | QLayout | None
+
+
+def styled(widget: QWidget, role: str = "", tone: str = "") -> None:
+    widget.setProperty("role", role)
+    widget.setProperty("tone", tone)
+    if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def label(text: str = "", role: str = "", tone: str = "", wrap: bool = True) -> QLabel:
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(plain(text))
+    widget.setWordWrap(wrap)
+    if wrap:  # A long path must not widen the window.
+        widget.setMinimumWidth(1)
+        widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    styled(widget, role, tone)
+    return widget
+
+
+def badge(text: str, tone: str) -> QLabel:
+    widget = label(text, "badge", tone, wrap=False)
+    widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    return widget
+
+
+def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
+    widget = QPushButton(text)
+    widget.setAutoDefault(True)  # Enter presses the button that has the focus.
+    widget.setCursor(Qt.CursorShape.PointingHandCursor)
+    widget.clicked.connect(lambda: action())
+    styled(widget, role)
+    return widget
+
+
+def link(url: str) -> QPushButton:
+    match = re.fullmatch(r"https://github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)", url)
+    text = f"{match[1]} #{match[2]}" if match else url.replace("&", "&&")
+    widget = button(text, lambda: url.startswith("https://") and QDesktopServices.openUrl(QUrl(url)), "link")
+    widget.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+    return widget
+
+
+def busy_bar() -> QProgressBar:
+    bar = QProgressBar()
+    bar.setRange(0, 0)
+    bar.setTextVisible(False)
+    return bar
+
+
+def fill(layout: QBoxLayout, *items: Item) -> None:
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+
+
+def row(*items: Item, spacing: int = 8) -> QHBoxLayout:
+    layout = QHBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    fill(layout, *items)
+    return layout
+
+
+def column(*items: Item, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+    layout = QVBoxLayout()
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    fill(layout, *items)
+    return layout
+
+
+def panel(layout: QLayout, role: str = "", tone: str = "") -> QFrame:
+    frame = QFrame()
+    frame.setLayout(layout)
+    styled(frame, role, tone)
+    return frame
+
+
+def card(*items: Item) -> QFrame:
+    return panel(column(*items, margin=18), "card")
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(content)
+    return area
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+
+
+def disclosure(title: str, content: QWidget, opened: bool = False) -> QVBoxLayout:
+    """A heading that shows and hides its content."""
+
+    def show(visible: bool) -> None:
+        toggle.setText(f"{'▾' if visible else '▸'} {title}")
+        content.setVisible(visible)
+
+    toggle = button("", lambda: show(content.isHidden()), "link")
+    toggle.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+    toggle.setText(f"{'▾' if opened else '▸'} {title}")
+    if not opened:
+        content.hide()
+    return column(toggle, content, spacing=4)
+
+
+def show_error(parent: QWidget, text: str) -> None:
+    box = QMessageBox(QMessageBox.Icon.Warning, "XPU Doctor", plain(text), parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()

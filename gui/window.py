@@ -1,0 +1,151 @@
+"""The main window: the pages, and the ways between them."""
+
+import importlib
+from functools import partial
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import (
+    QActionGroup,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QKeySequence,
+)
+from PySide6.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QLabel,
+    QListWidget,
+    QMainWindow,
+    QStackedWidget,
+    QWidget,
+)
+
+from .. import __version__
+from .jobs import Job
+from .state import AppState
+from .target_picker import TargetPicker
+from .theme import apply_theme, system_is_dark
+from .widgets import column, label, panel, row
+
+# Title, module and class. A page is imported when it is first opened, and takes the AppState.
+PAGES = {
+    "Diagnosis": ("diagnosis_page", "DiagnosisPage"),
+    "Explain an error": ("explain_page", "ExplainPage"),
+    "Workloads": ("workload_page", "WorkloadPage"),
+    "Fixes": ("fixes_page", "FixesPage"),
+    "Report": ("report_page", "ReportPage"),
+    "Compare": ("compare_page", "ComparePage"),
+    "Facts": ("facts_page", "FactsPage"),
+}
+APPEARANCES = ("System", "Light", "Dark")
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.state = AppState()
+        self._pages: dict[str, QWidget] = {}
+        self._settings = QSettings("xpu-doctor", "window")
+        self._follow_appearance()
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_appearance)
+
+        self.navigation = QListWidget()
+        self.navigation.setObjectName("navigation")
+        self.navigation.setAccessibleName("Pages")
+        self.navigation.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.navigation.ensurePolished()  # Or its rows are laid out without their padding.
+        self.navigation.addItems(list(PAGES))
+        self.navigation.currentTextChanged.connect(self._show_page)
+        self.picker = TargetPicker(self.state)
+        self._stack = QStackedWidget()
+        self.setCentralWidget(panel(row(self._sidebar(), self._stack, spacing=0)))
+        self._add_menus()
+        self.setWindowTitle("XPU Doctor")
+        self.setAcceptDrops(True)
+        available = self.screen().availableSize()
+        self.resize(min(1180, available.width() - 40), min(860, available.height() - 60))
+        self.open_page("Diagnosis")
+
+    def open_page(self, title: str) -> QWidget:
+        self.navigation.setCurrentRow(list(PAGES).index(title))
+        return self._pages[title]
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.hide()
+        Job.stop_all()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        path = next(url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile())
+        self.open_path(path)
+
+    def open_path(self, path: str) -> None:
+        self.open_page("Diagnosis")
+        if path.lower().endswith(".zip"):
+            importlib.import_module(f"{__package__}.bundle_opening").open_bundle(self, self.state, path)
+        else:
+            self.picker.open_path(path)
+
+    def _choose_bundle(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Open a bundle", filter="Bundles (*.zip)")[0]:
+            self.open_path(path)
+
+    def _show_page(self, title: str) -> None:
+        if title not in self._pages:
+            module, name = PAGES[title]
+            self._pages[title] = getattr(importlib.import_module(f"{__package__}.{module}"), name)(self.state)
+            self._stack.addWidget(self._pages[title])
+        self._stack.setCurrentWidget(self._pages[title])
+
+    def _sidebar(self) -> QWidget:
+        logo = QLabel()
+        logo.setPixmap(QApplication.windowIcon().pixmap(30, 30))
+        brand = row(logo, label("XPU Doctor", "title", wrap=False), None)
+        version = label(f"Version {__version__}", "muted")
+        sidebar = panel(
+            column(
+                brand,
+                label("Examining", "section"),
+                self.picker,
+                self.navigation,
+                version,
+                spacing=10,
+                margin=16,
+            )
+        )
+        sidebar.setObjectName("sidebar")
+        sidebar.setFixedWidth(max(220, self.fontMetrics().averageCharWidth() * 30))
+        return sidebar
+
+    def _add_menus(self) -> None:
+        file, view = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&View")
+        file.addAction("&Scan again", QKeySequence("F5"), lambda: self.state.scan())
+        file.addAction("&Cancel the scan", QKeySequence("Esc"), self.state.cancel)
+        file.addSeparator()
+        file.addAction("&Open a bundle…", QKeySequence("Ctrl+O"), self._choose_bundle)
+        file.addAction("Save a &bundle…", QKeySequence("Ctrl+S"), partial(self.open_page, "Report"))
+        file.addSeparator()
+        file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
+        for number, title in enumerate(PAGES, 1):
+            view.addAction(title, QKeySequence(f"Ctrl+{number}"), partial(self.open_page, title))
+        view.addSeparator()
+        group = QActionGroup(self)
+        for appearance in APPEARANCES:
+            action = view.addAction(f"{appearance} colours", partial(self.set_appearance, appearance))
+            action.setCheckable(True)
+            action.setChecked(appearance == self._settings.value("appearance", "System"))
+            group.addAction(action)
+
+    def set_appearance(self, appearance: str) -> None:
+        self._settings.setValue("appearance", appearance)
+        self._follow_appearance()
+
+    def _follow_appearance(self) -> None:
+        app, appearance = QApplication.instance(), self._settings.value("appearance", "System")
+        assert isinstance(app, QApplication)
+        apply_theme(app, system_is_dark() if appearance == "System" else appearance == "Dark")

@@ -1,0 +1,91 @@
+"""Reaching a backend's devices from a child: which library, under which variables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from ..core import selector
+from ..core.errors import Unavailable
+from ..core.facts.devices import SELECTOR_NAMES, Device, DriverExtensions
+from ..core.facts.software import V2_TOGGLES, Libraries, Role
+from .compute import Compute
+from .level_zero import LevelZero
+from .opencl import OpenCl
+from .opencl_compute import ClCompute
+from .ur import Ur
+from .ur_abi import Backend
+from .ur_compute import UrCompute, UrContext
+
+ENTRY_ROLES: dict[str, Role] = {"level-zero": "level-zero-loader", "opencl": "opencl-loader"}
+TOGGLE_VALUES = {"level-zero-v1": "0", "level-zero-v2": "1"}
+
+
+class Route(Struct, frozen=True):
+    """The way to a backend or, for listing, to an API."""
+
+    backend: str
+    library: str
+    preload: tuple[str, ...] = ()
+    """What the target's program has loaded by then, and a child would not find by itself."""
+
+    def environment(self, env: Mapping[str, str], switch_adapter: bool = False) -> dict[str, str]:
+        """The target's variables, with only this backend loaded so that another's crash cannot reach it."""
+        env = dict(env)
+        if self.backend in SELECTOR_NAMES:
+            env[selector.VARIABLE] = f"{SELECTOR_NAMES[self.backend]}:*"
+        if switch_adapter and self.backend in TOGGLE_VALUES:
+            env |= dict.fromkeys(V2_TOGGLES, TOGGLE_VALUES[self.backend])
+        return env
+
+
+def route_to(backend: str, libraries: Libraries) -> Route | None:
+    entry = libraries.get(ENTRY_ROLES.get(backend, "ur-loader"))
+    preload = (
+        library.path
+        for library in sorted(libraries.files, key=lambda library: library.role != "c++-library")
+        if library.role in ("c++-library", "level-zero-loader", "opencl-loader")
+        and library.found_by in ("RPATH", "RUNPATH")
+        and not library.faults
+    )
+    return Route(backend, entry.path, tuple(preload)) if entry else None
+
+
+def list_devices(route: Route) -> Iterator[Device]:
+    if route.backend == "level-zero":
+        yield from LevelZero(route.library).devices()
+    elif route.backend == "opencl":
+        yield from (device.description for device in OpenCl(route.library).devices())
+    else:
+        yield from (device.description for device in Ur(route.library).devices(_ur_backend(route)))
+
+
+def list_extensions(route: Route) -> Iterator[DriverExtensions]:
+    level_zero = LevelZero(route.library)
+    yield from map(level_zero.extensions, level_zero.drivers)
+
+
+def open_devices(route: Route, indexes: Sequence[int]) -> list[Compute]:
+    """Through UR, the devices of one platform share a context, as they do in a SYCL program."""
+    if route.backend == "opencl":
+        cl = OpenCl(route.library)
+        opened: list[Compute] = [
+            ClCompute(cl, each) for each in cl.devices() if each.description.index in indexes
+        ]
+    else:
+        ur = Ur(route.library)
+        wanted = [
+            each
+            for each in ur.devices(_ur_backend(route))
+            if each.description.index in indexes and each.description.backend == route.backend
+        ]
+        opened = []
+        for place in sorted({each.description.platform_index for each in wanted}):
+            context = UrContext(ur, [each for each in wanted if each.description.platform_index == place])
+            opened += [UrCompute(context, each) for each in context.devices]
+    if len(opened) < len(indexes):
+        raise Unavailable("This backend does not list the device.")
+    return opened
+
+
+def _ur_backend(route: Route) -> Backend:
+    return Backend[SELECTOR_NAMES[route.backend].upper()]

@@ -1,0 +1,51 @@
+"""Runs one task in the child, and tells the supervisor of each call before it is made."""
+
+import ctypes
+import importlib
+import os
+import sys
+import traceback
+import typing
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from ..core.errors import Unavailable
+from ..core.trials import Ending
+from . import library
+from .messages import Calling, Finished, Job, Message, Yielded
+
+
+def serve() -> None:
+    # Drivers print to standard output, so the messages get a descriptor of their own.
+    channel = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def send(message: Message) -> None:
+        channel.write(msgspec.json.encode(message) + b"\n")
+        channel.flush()
+
+    job = msgspec.json.decode(sys.stdin.buffer.read(), type=Job)
+    library.announce = lambda name, seconds: send(Calling(name, seconds))
+    ending = Ending("passed")
+    try:
+        for value in _start(job):
+            send(Yielded(msgspec.Raw(msgspec.json.encode(value))))
+    except library.Failure as failure:
+        ending = failure.ending
+    except Unavailable as why:
+        ending = Ending("skipped", detail=str(why))
+    except Exception as error:
+        traceback.print_exc()
+        ending = Ending("skipped", detail=f"XPU Doctor's own code failed: {error!r}")
+    ctypes.CDLL(None).fflush(None)
+    send(Finished(ending))
+    os._exit(0)  # Teardown is no part of the trial, and some drivers crash in it.
+
+
+def _start(job: Job) -> Iterator[object]:
+    task: Callable[[object], Iterator[object]] = getattr(importlib.import_module(job.module), job.function)
+    argument_type = next(iter(typing.get_type_hints(task).values()))
+    for path in job.preload:
+        library.Library(path, "")
+    return task(msgspec.json.decode(job.argument, type=argument_type))

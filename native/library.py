@@ -1,0 +1,104 @@
+"""A C library whose functions return a result code. Only a child process ever makes one."""
+
+import ctypes
+from collections.abc import Callable
+from ctypes import byref, c_int, c_size_t, c_uint32, c_void_p
+
+from ..core.errors import Unavailable
+from ..core.knowledge import error_name
+from ..core.trials import Ending
+
+CALL_SECONDS = 10.0
+SLOW_CALL_SECONDS = 18.0
+"""For calls that start a driver or a compiler, perhaps from a cold disk."""
+
+
+def announce(name: str, seconds: float) -> None:
+    """Replaced in the child by the function that tells the supervisor."""
+
+
+class Failure(Exception):
+    def __init__(self, ending: Ending) -> None:
+        super().__init__(str(ending))
+        self.ending = ending
+
+
+class CallFailed(Failure):
+    def __init__(self, api: str, call: str, code: int, output: str = "") -> None:
+        super().__init__(Ending("error", call, error_name(api, code), output))
+        self.code = code
+
+
+class Library:
+    """Arguments wider than an int must be given as ctypes values."""
+
+    def __init__(self, path: str, api: str) -> None:
+        self.api = api
+        announce(f"loading {path}", SLOW_CALL_SECONDS)
+        try:
+            self._library = ctypes.CDLL(path)
+        except OSError as error:
+            raise Failure(Ending("error", "dlopen", str(error))) from error
+
+    def exports(self, name: str) -> bool:
+        return hasattr(self._library, name)
+
+    def function(self, name: str, returns: type = c_int) -> Callable[..., int]:
+        if not self.exports(name):
+            raise Unavailable(f"The library has no {name}.")
+        function = getattr(self._library, name)
+        function.restype = returns
+        return function
+
+    def attempt(
+        self, name: str, *arguments: object, seconds: float = CALL_SECONDS, returns: type = c_int
+    ) -> int:
+        """Returns the result code."""
+        function = self.function(name, returns)
+        announce(name, seconds)
+        return function(*arguments)
+
+    def call(self, name: str, *arguments: object, seconds: float = CALL_SECONDS) -> None:
+        if code := self.attempt(name, *arguments, seconds=seconds):
+            raise CallFailed(self.api, name, code)
+
+    def create(self, name: str, *arguments: object, seconds: float = CALL_SECONDS) -> c_void_p:
+        """For a function whose last parameter receives a handle."""
+        handle = c_void_p()
+        self.call(name, *arguments, byref(handle), seconds=seconds)
+        return handle
+
+    def handles(self, name: str, *arguments: object, none: tuple[int, ...] = ()) -> list[c_void_p]:
+        """For a function that ends in (capacity, array, count). A result code in `none` means no handles."""
+        count = c_uint32()
+        code = self.attempt(name, *arguments, 0, None, byref(count), seconds=SLOW_CALL_SECONDS)
+        if code and code not in none:
+            raise CallFailed(self.api, name, code)
+        if code or not count.value:
+            return []
+        array = (c_void_p * count.value)()
+        self.call(name, *arguments, count, array, None, seconds=SLOW_CALL_SECONDS)
+        return [c_void_p(handle) for handle in array]
+
+    def info(self, name: str, *arguments: object) -> bytes | None:
+        """For a function that ends in (capacity, value, size). None where it gives no answer."""
+        size = c_size_t()
+        if self.attempt(name, *arguments, c_size_t(0), None, byref(size)) or not size.value:
+            return None
+        value = ctypes.create_string_buffer(size.value)
+        return None if self.attempt(name, *arguments, size, value, None) else value.raw
+
+    def number(self, name: str, *arguments: object) -> int | None:
+        value = self.info(name, *arguments)
+        return None if value is None else int.from_bytes(value, "little")
+
+    def text(self, name: str, *arguments: object) -> str:
+        return (self.info(name, *arguments) or b"").split(b"\0")[0].decode(errors="replace").strip()
+
+
+def sizes(values: tuple[int, ...] | None) -> "ctypes.Array[c_size_t] | None":
+    return None if values is None else (c_size_t * len(values))(*values)
+
+
+def handle_array(handles: list[c_void_p]) -> "ctypes.Array[c_void_p]":
+    return (c_void_p * len(handles))(*handles)

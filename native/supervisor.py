@@ -1,0 +1,188 @@
+"""Starts children, watches them, and says how they ended. A driver takes down one of these, never the app."""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Event, Thread
+from typing import Generic, NamedTuple, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from ..core.errors import Cancelled
+from ..core.trials import Ending
+from .messages import Calling, Finished, Job, Message, Yielded
+
+A = TypeVar("A")
+R = TypeVar("R")
+
+LAUNCHER = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(os.path.abspath(__file__)), "launch.py")]
+START_SECONDS = 20.0
+KILL_SECONDS = 2.0
+POLL_SECONDS = 0.05
+OUTPUT_KEPT = 8192
+# Where runtimes and drivers would otherwise write into the user's home.
+CACHE_VARIABLES = (
+    "XDG_CACHE_HOME",
+    "SYCL_CACHE_DIR",
+    "NEO_CACHE_DIR",
+    "POCL_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+    "MESA_SHADER_CACHE_DIR",
+    "ZEL_LOADER_LOG_DIR",
+)
+LEGACY_CACHE_VARIABLES = ("cl_cache_dir", "l0_cache_dir")
+
+
+class Run(NamedTuple, Generic[R]):
+    values: list[R]
+    ending: Ending
+
+
+@dataclass
+class Supervisor:
+    scratch: str
+    """Takes the children's kernel caches."""
+    cancel: Event = field(default_factory=Event)
+
+    def run_task(
+        self,
+        task: Callable[[A], Iterator[R]],
+        argument: A,
+        yields: type[R],
+        env: Mapping[str, str],
+        preload: Sequence[str] = (),
+        on_value: Callable[[R], None] | None = None,
+    ) -> Run[R]:
+        """Runs the module-level generator `task` in a child. Its values are kept, or go to `on_value`."""
+        job = Job(task.__module__, task.__name__, msgspec.Raw(msgspec.json.encode(argument)), tuple(preload))
+        values: list[R] = []
+        in_flight: Calling | None = None
+        deadline = time.monotonic() + START_SECONDS
+        command = [*LAUNCHER, "task", *filter(None, sys.path[1:])]
+        with _Child(command, self._isolated(env), self.cancel, msgspec.json.encode(job)) as child:
+            ending = None
+            while ending is None and (line := child.next_line(deadline)):
+                match msgspec.json.decode(line, type=Message):
+                    case Calling() as in_flight:
+                        pass
+                    case Yielded(value=value):
+                        (on_value or values.append)(msgspec.json.decode(value, type=yields))
+                    case Finished(ending=ending):
+                        pass
+                    case _:
+                        pass
+                deadline = time.monotonic() + (in_flight.seconds if in_flight else START_SECONDS)
+            status = None if ending else child.wait(deadline)
+        if ending is None and in_flight is None:
+            ending = Ending("skipped", detail="XPU Doctor's child process did not start in this environment.")
+        elif ending is None:
+            assert in_flight
+            ending = _abrupt_ending(status, in_flight.name, in_flight.seconds)
+        return Run(values, child.complete(ending))
+
+    def run_command(self, command: Sequence[str], env: Mapping[str, str], seconds: float) -> Ending:
+        """Runs a program of the target. It passes if it exits 0 in time."""
+        # Only kernel caches move: the program may keep its models under XDG_CACHE_HOME.
+        env = self._isolated(env, CACHE_VARIABLES[1:]) | {"PYTHONDONTWRITEBYTECODE": "1"}
+        with _Child([*LAUNCHER, "exec", *command], env, self.cancel) as child:
+            status = child.wait(time.monotonic() + seconds)
+        return child.complete(Ending("passed") if status == 0 else _abrupt_ending(status, "", seconds))
+
+    def _isolated(self, env: Mapping[str, str], names: Sequence[str] = CACHE_VARIABLES) -> dict[str, str]:
+        legacy = (name for name in LEGACY_CACHE_VARIABLES if name in env)
+        return {**env, **dict.fromkeys((*names, *legacy), self.scratch)}
+
+
+def signal_name(status: int) -> str | None:
+    """The signal behind an exit status, as Python or a wrapping shell reports it."""
+    number = -status if status < 0 else status - 128
+    return next((each.name for each in signal.Signals if each == number), None)
+
+
+def _abrupt_ending(status: int | None, call: str, seconds: float) -> Ending:
+    if status is None:
+        return Ending("hung", call, f"no answer in {seconds:g} s")
+    if name := signal_name(status):
+        return Ending("crashed", call, name)
+    return Ending("error", call, f"exit status {status}")
+
+
+class _Child:
+    """A process group. Given a `job`, its standard output carries messages; all else is kept as output."""
+
+    def __init__(self, command: list[str], env: dict[str, str], cancel: Event, job: bytes = b"") -> None:
+        if cancel.is_set():
+            raise Cancelled
+        self._cancel = cancel
+        self._output = b""
+        self._lines = queue.SimpleQueue[bytes]()
+        self._process = subprocess.Popen(
+            command,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if job else subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self._collector = Thread(target=self._collect_output, daemon=True)
+        self._collector.start()
+        if job:
+            Thread(target=self._collect_lines, daemon=True).start()
+        assert self._process.stdin
+        with suppress(BrokenPipeError), self._process.stdin as stdin:
+            stdin.write(job)
+
+    def __enter__(self) -> "_Child":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(KILL_SECONDS)
+        self._collector.join(POLL_SECONDS * 4)
+
+    def next_line(self, deadline: float) -> bytes:
+        """Empty once the child has closed its end, or the deadline has passed."""
+        while self._before(deadline):
+            with suppress(queue.Empty):
+                return self._lines.get(timeout=POLL_SECONDS)
+        return b""
+
+    def wait(self, deadline: float) -> int | None:
+        while self._process.poll() is None and self._before(deadline):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(POLL_SECONDS)
+        return self._process.returncode
+
+    def complete(self, ending: Ending) -> Ending:
+        output = (self._output.decode(errors="replace") + ending.output).strip()
+        stuck = self._process.pid if self._process.returncode is None else None
+        return replace(ending, output=output, unkillable_pid=stuck)
+
+    def _before(self, deadline: float) -> bool:
+        if self._cancel.is_set():
+            raise Cancelled
+        return time.monotonic() < deadline
+
+    def _collect_output(self) -> None:
+        stream = self._process.stderr or self._process.stdout
+        assert stream
+        with stream:
+            while chunk := os.read(stream.fileno(), 1 << 16):
+                self._output = (self._output + chunk)[-OUTPUT_KEPT:]
+
+    def _collect_lines(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as stream:
+            for line in stream:
+                if line.startswith(b"{") and line.endswith(b"}\n"):  # A preloaded library may print first.
+                    self._lines.put(line)
+        self._lines.put(b"")

@@ -1,0 +1,78 @@
+"""Unified Runtime: the loader, and the devices that its adapters list."""
+
+from collections.abc import Iterator
+from ctypes import byref, c_void_p
+from typing import NamedTuple
+
+from ..core.elf import Elf
+from ..core.facts.devices import Device
+from ..core.machine import Machine
+from . import ur_abi
+from .library import SLOW_CALL_SECONDS, CallFailed, Library
+from .ur_abi import Backend, DeviceInfo
+
+NOTHING_THERE = (ur_abi.RESULT_ERROR_UNINITIALIZED, ur_abi.RESULT_ERROR_DEVICE_NOT_FOUND)
+
+
+class UrDevice(NamedTuple):
+    handle: c_void_p
+    description: Device
+
+
+class Ur(Library):
+    def __init__(self, path: str) -> None:
+        super().__init__(path, "ur")
+        self.abi = ur_abi.choose_abi(self.exports, Elf(Machine(), path).versions)
+        code = self.attempt("urLoaderInit", 0, None, seconds=SLOW_CALL_SECONDS)
+        if code and code not in NOTHING_THERE:
+            raise CallFailed(self.api, "urLoaderInit", code)
+
+    def devices(self, backend: Backend) -> list[UrDevice]:
+        found: list[UrDevice] = []
+        for platform_index, platform in enumerate(self._platforms(backend)):
+            name = self.text("urPlatformGetInfo", platform, ur_abi.PLATFORM_INFO_NAME)
+            for handle in self.handles("urDeviceGet", platform, ur_abi.DEVICE_TYPE_ALL, none=NOTHING_THERE):
+                found.append(
+                    UrDevice(handle, self._describe(handle, backend, len(found), name, platform_index))
+                )
+        return found
+
+    def _platforms(self, backend: Backend) -> Iterator[c_void_p]:
+        for adapter in self.handles("urAdapterGet", none=NOTHING_THERE):
+            if self.number("urAdapterGetInfo", adapter, ur_abi.ADAPTER_INFO_BACKEND) == backend:
+                which = (adapter,) if self.abi.platform_get_takes_one_adapter else (byref(adapter), 1)
+                yield from self.handles("urPlatformGet", *which, none=NOTHING_THERE)
+
+    def _describe(self, handle: c_void_p, backend: Backend, index: int, platform: str, place: int) -> Device:
+        def number(info: DeviceInfo) -> int | None:
+            return self.number("urDeviceGetInfo", handle, info)
+
+        def flag(info: DeviceInfo) -> bool | None:
+            return None if (value := number(info)) is None else bool(value)
+
+        def text(info: DeviceInfo) -> str:
+            return self.text("urDeviceGetInfo", handle, info)
+
+        level_zero = "level-zero-v2" if platform.endswith("V2") else "level-zero-v1"
+        kind = number(DeviceInfo.TYPE)
+        return Device(
+            backend=level_zero if backend == Backend.LEVEL_ZERO else f"ur-{backend.name.lower()}",
+            index=index,
+            name=text(DeviceInfo.NAME),
+            kind="gpu"
+            if kind == ur_abi.DEVICE_TYPE_GPU
+            else "cpu"
+            if kind == ur_abi.DEVICE_TYPE_CPU
+            else "other",
+            vendor_id=number(DeviceInfo.VENDOR_ID) or 0,
+            device_id=number(DeviceInfo.DEVICE_ID) or 0,
+            pci_address=text(DeviceInfo.PCI_ADDRESS).lower() or None,
+            integrated=flag(DeviceInfo.HOST_UNIFIED_MEMORY),
+            memory_bytes=number(DeviceInfo.GLOBAL_MEM_SIZE),
+            max_allocation_bytes=number(DeviceInfo.MAX_MEM_ALLOC_SIZE),
+            fp64=flag(DeviceInfo.DOUBLE_FP_CONFIG),
+            ip_version=number(DeviceInfo.IP_VERSION),
+            driver_version=text(DeviceInfo.DRIVER_VERSION),
+            platform=platform,
+            platform_index=place,
+        )

@@ -1,0 +1,89 @@
+"""Unified Runtime's constants and structures, and how its signatures differ from 2025.0 to 2026.2."""
+
+from collections.abc import Callable
+from ctypes import Structure, c_size_t, c_uint32, c_void_p
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from ..core.errors import Unavailable
+
+
+class DeviceInfo(IntEnum):
+    TYPE = 0
+    VENDOR_ID = 1
+    DEVICE_ID = 2
+    DOUBLE_FP_CONFIG = 9
+    MAX_MEM_ALLOC_SIZE = 28
+    GLOBAL_MEM_SIZE = 46
+    HOST_UNIFIED_MEMORY = 53
+    NAME = 66
+    DRIVER_VERSION = 68
+    PCI_ADDRESS = 89
+    IP_VERSION = 113
+
+
+class ProgramInfo(IntEnum):
+    BINARY_SIZES = 5
+    BINARIES = 6
+
+
+class Backend(IntEnum):
+    LEVEL_ZERO = 1
+    OPENCL = 2
+    CUDA = 3
+
+
+ADAPTER_INFO_BACKEND = 0
+PLATFORM_INFO_NAME = 1
+PROGRAM_BUILD_INFO_LOG = 2
+DEVICE_TYPE_ALL, DEVICE_TYPE_GPU, DEVICE_TYPE_CPU = 2, 3, 4
+STRUCTURE_TYPE_QUEUE_PROPERTIES = 14
+STRUCTURE_TYPE_EXP_KERNEL_ARG_PROPERTIES = 0x5000
+QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1
+EXP_KERNEL_ARG_TYPE_VALUE, EXP_KERNEL_ARG_TYPE_POINTER = 0, 1
+RESULT_ERROR_DEVICE_NOT_FOUND = 18
+RESULT_ERROR_UNINITIALIZED = 37
+RESULT_ERROR_UNSUPPORTED_FEATURE = 44
+
+
+class QueueProperties(Structure):
+    _fields_ = (("stype", c_uint32), ("pNext", c_void_p), ("flags", c_uint32))
+
+
+class KernelArgument(Structure):
+    _fields_ = (
+        ("stype", c_uint32),
+        ("pNext", c_void_p),
+        ("type", c_uint32),
+        ("index", c_uint32),
+        ("size", c_size_t),
+        ("value", c_void_p),
+        ("rest_of_union", c_void_p),
+    )
+
+
+class Abi(NamedTuple):
+    platform_get_takes_one_adapter: bool
+    binary_takes_device_list: bool
+    build_takes_flags: bool
+    launch: Literal["plain", "with-properties", "with-arguments"]
+
+
+KNOWN_INTERFACES = frozenset({"LIBUR_LOADER_0.10", "LIBUR_LOADER_0.11", "LIBUR_LOADER_0.12"})
+
+
+def choose_abi(exports: Callable[[str], bool], interfaces: set[str]) -> Abi:
+    """The signatures of a loader, told by its exports: its interface version has stood still since 2025.2."""
+    one_adapter = exports("urAdapterSetLoggerCallback")
+    with_arguments = exports("urEnqueueKernelLaunchWithArgsExp")
+    launches = with_arguments or (exports("urEnqueueKernelLaunch") and exports("urKernelSetArgPointer"))
+    # Between releases, the launch with arguments appeared before its signature had settled.
+    settled = not with_arguments or (one_adapter and exports("urQueueIsGraphCaptureEnabledExp"))
+    if not (interfaces & KNOWN_INTERFACES and launches and settled):
+        raise Unavailable("This Unified Runtime has an interface that XPU Doctor does not know.")
+    return Abi(
+        platform_get_takes_one_adapter=one_adapter,
+        binary_takes_device_list="LIBUR_LOADER_0.10" not in interfaces,
+        build_takes_flags=with_arguments,
+        launch="with-arguments" if with_arguments else "with-properties" if one_adapter else "plain",
+    )

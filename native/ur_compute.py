@@ -1,0 +1,157 @@
+"""Work on a device through Unified Runtime."""
+
+import ctypes
+from collections.abc import Sequence
+from ctypes import byref, c_bool, c_size_t, c_void_p
+
+from . import ur_abi
+from .compute import Argument, Buffer, Compute, kernel_file
+from .library import SLOW_CALL_SECONDS, CallFailed, handle_array, sizes
+from .ur import Ur, UrDevice
+from .ur_abi import KernelArgument, ProgramInfo
+
+NO_EVENTS = (0, None, None)
+
+
+class UrContext:
+    """A context over devices of one platform, with the programs built for all of them."""
+
+    def __init__(self, ur: Ur, devices: list[UrDevice]) -> None:
+        self.ur = ur
+        self.devices = devices
+        self.handle = ur.create("urContextCreate", len(devices), _handles(devices), None)
+        self._programs: dict[str, c_void_p] = {}
+
+    def build(self, module: str) -> c_void_p:
+        if module in self._programs:
+            return self._programs[module]
+        if self.devices[0].description.backend == "ur-cuda":
+            program = self.load_binary(self.devices[0], kernel_file(f"{module}.ptx") + b"\0")
+        else:
+            code = kernel_file(f"{module}.spv")
+            program = self.ur.create("urProgramCreateWithIL", self.handle, code, c_size_t(len(code)), None)
+            self._compile(program, self.devices)
+        return self._programs.setdefault(module, program)
+
+    def load_binary(self, device: UrDevice, binary: bytes) -> c_void_p:
+        size, data = c_size_t(len(binary)), ctypes.c_char_p(binary)
+        if self.ur.abi.binary_takes_device_list:
+            source = (1, byref(device.handle), byref(size), byref(data))
+        else:
+            source = (device.handle, size, data)
+        program = self.ur.create("urProgramCreateWithBinary", self.handle, *source, None)
+        self._compile(program, [device])
+        return program
+
+    def binaries_query_size(self, program: c_void_p) -> int:
+        """How much room the runtime asks for to hold one pointer for each device."""
+        size = c_size_t()
+        self.ur.call("urProgramGetInfo", program, ProgramInfo.BINARIES, c_size_t(0), None, byref(size))
+        return size.value
+
+    def binaries(self, program: c_void_p) -> list[bytes]:
+        lengths = (c_size_t * len(self.devices))()
+        self._program_info(program, ProgramInfo.BINARY_SIZES, lengths)
+        buffers = [ctypes.create_string_buffer(length) for length in lengths]
+        pointers = (c_void_p * len(buffers))(*map(ctypes.addressof, buffers))
+        self._program_info(program, ProgramInfo.BINARIES, pointers)
+        return [buffer.raw for buffer in buffers]
+
+    def _program_info(
+        self, program: c_void_p, info: ProgramInfo, array: "ctypes.Array[c_size_t] | ctypes.Array[c_void_p]"
+    ) -> None:
+        self.ur.call("urProgramGetInfo", program, info, c_size_t(ctypes.sizeof(array)), array, None)
+
+    def _compile(self, program: c_void_p, devices: list[UrDevice]) -> None:
+        flags = (0,) if self.ur.abi.build_takes_flags else ()
+        call = "urProgramBuildExp"
+        code = self.ur.attempt(
+            call, program, len(devices), _handles(devices), *flags, b"", seconds=SLOW_CALL_SECONDS
+        )
+        if code == ur_abi.RESULT_ERROR_UNSUPPORTED_FEATURE:  # The SYCL runtime falls back the same way.
+            call = "urProgramBuild"
+            code = self.ur.attempt(call, self.handle, program, b"", seconds=SLOW_CALL_SECONDS)
+        if code:
+            log = self.ur.text(
+                "urProgramGetBuildInfo", program, devices[0].handle, ur_abi.PROGRAM_BUILD_INFO_LOG
+            )
+            raise CallFailed("ur", call, code, log)
+
+
+class UrCompute(Compute):
+    def __init__(self, context: UrContext, device: UrDevice) -> None:
+        self.context = context
+        self.ur = context.ur
+        self.ur_device = device
+        self.device = device.description
+        self.open_queue()
+
+    def open_queue(self, in_order: bool = True) -> None:
+        flags = 0 if in_order else ur_abi.QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        properties = ur_abi.QueueProperties(ur_abi.STRUCTURE_TYPE_QUEUE_PROPERTIES, None, flags)
+        self.queue = self.ur.create(
+            "urQueueCreate", self.context.handle, self.ur_device.handle, byref(properties)
+        )
+
+    def allocate(self, size: int) -> Buffer:
+        place = (self.context.handle, self.ur_device.handle)
+        return Buffer(self.ur.create("urUSMDeviceAlloc", *place, None, None, c_size_t(size)), size)
+
+    def write(self, buffer: Buffer, data: bytes) -> None:
+        self._copy(buffer.handle, data, len(data))
+
+    def read(self, buffer: Buffer) -> bytes:
+        data = ctypes.create_string_buffer(buffer.size)
+        self._copy(data, buffer.handle, buffer.size)
+        return data.raw
+
+    def build(self, module: str) -> c_void_p:
+        return self.context.build(module)
+
+    def kernel(self, program: c_void_p, name: str) -> c_void_p:
+        return self.ur.create("urKernelCreate", program, name.encode())
+
+    def launch(
+        self,
+        kernel: c_void_p,
+        arguments: Sequence[Argument],
+        items: tuple[int, ...],
+        group: tuple[int, ...] | None = None,
+    ) -> None:
+        shape = (self.queue, kernel, len(items), sizes((0,) * len(items)), sizes(items), sizes(group))
+        if self.ur.abi.launch == "with-arguments":
+            records = (KernelArgument * len(arguments))(*(_record(*each) for each in enumerate(arguments)))
+            self.ur.call("urEnqueueKernelLaunchWithArgsExp", *shape, len(records), records, None, *NO_EVENTS)
+            return
+        for index, value in enumerate(arguments):
+            if isinstance(value, Buffer):
+                self.ur.call("urKernelSetArgPointer", kernel, index, None, value.handle)
+            else:
+                self.ur.call(
+                    "urKernelSetArgValue", kernel, index, c_size_t(ctypes.sizeof(value)), None, byref(value)
+                )
+        properties = (0, None) if self.ur.abi.launch == "with-properties" else ()
+        self.ur.call("urEnqueueKernelLaunch", *shape, *properties, *NO_EVENTS)
+
+    def finish(self) -> None:
+        self.ur.call("urQueueFinish", self.queue)
+
+    def ask_if_capturing(self) -> None:
+        code = self.ur.attempt("urQueueIsGraphCaptureEnabledExp", self.queue, byref(c_bool()))
+        if code not in (0, ur_abi.RESULT_ERROR_UNSUPPORTED_FEATURE):
+            raise CallFailed("ur", "urQueueIsGraphCaptureEnabledExp", code)
+
+    def _copy(self, destination: object, source: object, size: int) -> None:
+        self.ur.call("urEnqueueUSMMemcpy", self.queue, True, destination, source, c_size_t(size), *NO_EVENTS)
+
+
+def _handles(devices: list[UrDevice]) -> "ctypes.Array[c_void_p]":
+    return handle_array([device.handle for device in devices])
+
+
+def _record(index: int, value: Argument) -> KernelArgument:
+    if isinstance(value, Buffer):
+        kind, size, address = ur_abi.EXP_KERNEL_ARG_TYPE_POINTER, ctypes.sizeof(c_void_p), value.handle
+    else:
+        kind, size, address = ur_abi.EXP_KERNEL_ARG_TYPE_VALUE, ctypes.sizeof(value), ctypes.addressof(value)
+    return KernelArgument(ur_abi.STRUCTURE_TYPE_EXP_KERNEL_ARG_PROPERTIES, None, kind, index, size, address)

@@ -1,0 +1,58 @@
+"""Every UR adapter that the target would load: its release, hash and telling symbols."""
+
+import hashlib
+import re
+
+from ..core.errors import NotApplicable
+from ..core.facts.software import GRAPH_EXTENSION, Adapter, AdapterKind, Adapters
+from ..core.linker import Loaded
+from .engine import Inquiry, probe
+from .process_image import release_of
+
+TELLING_NAMES = (
+    "isGraphCaptureActive",
+    "queryGraphCaptureActive",
+    GRAPH_EXTENSION,
+    "UR_LOADER_USE_LEVEL_ZERO_V2",
+)
+# An adapter's file name is in every loader. These strings come only with its code.
+LINKED_IN_MARKS: dict[AdapterKind, bytes] = {
+    "opencl": b"Failed to load OpenCL library",
+    "level-zero-v1": b"Unified Runtime over Level-Zero\0",
+    "level-zero-v2": b"Unified Runtime over Level-Zero V2\0",
+}
+
+
+@probe(Adapters)
+def adapters(inquiry: Inquiry) -> Adapters:
+    image = inquiry.image
+    host = image.ur_loader or image.sycl
+    if host is None:
+        raise NotApplicable("The target has no oneAPI runtime.")
+    found = [_describe(inquiry, kind, file, linked_in=False) for kind, file in image.adapters.items()]
+    text = b"" if image.adapters_forced else host.elf.text()
+    for kind, mark in LINKED_IN_MARKS.items():
+        if kind not in image.adapters and mark in text:
+            found.append(_describe(inquiry, kind, host, linked_in=True))
+    return Adapters(tuple(found), image.adapters_forced)
+
+
+def _describe(inquiry: Inquiry, kind: AdapterKind, file: Loaded, linked_in: bool) -> Adapter:
+    with inquiry.machine.open(file.path) as stream:
+        content = stream.read()
+    level_zero, loader = kind.startswith("level-zero"), inquiry.image.level_zero_loader
+    missing: set[str] = set()
+    if level_zero and loader:
+        named = re.findall(rb"\0(ze[A-Z]\w+)(?=\0)", file.elf.text())
+        missing = {name.decode() for name in named} - loader.elf.exports
+    names = file.elf.text() + file.elf.section(".strtab") if level_zero else b""
+    return Adapter(
+        kind=kind,
+        path=inquiry.machine.real_path(file.path),
+        linked_in=linked_in,
+        release=release_of(file),
+        sha256=hashlib.sha256(content).hexdigest(),
+        symbols=tuple(name for name in TELLING_NAMES if name.encode() in names),
+        missing_entry_points=tuple(sorted(missing)),
+        faults=file.faults(),
+    )

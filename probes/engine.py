@@ -1,0 +1,122 @@
+"""What a probe is, and how probes are run: each under a time limit, and none able to stop the others."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from threading import Event, Lock, Thread
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from ..core.errors import Cancelled, NotApplicable, Unavailable
+from ..core.facts import Fact
+from ..core.machine import Machine
+from ..core.plugins import discover
+from ..core.snapshot import Reading, reading_of
+from ..core.target import Target
+from .process_image import ProcessImage
+
+if TYPE_CHECKING:
+    from ..native.supervisor import Supervisor
+
+F = TypeVar("F", bound=Fact)
+
+PROBE_SECONDS = 25.0
+
+
+@dataclass(frozen=True)
+class Probe:
+    fact: type[Fact]
+    read: Callable[["Inquiry"], Fact]
+    loads_drivers: bool
+    seconds: float
+
+
+def probe(
+    fact: type[F], *, loads_drivers: bool = False, seconds: float = PROBE_SECONDS
+) -> Callable[[Callable[["Inquiry"], F]], Probe]:
+    """Makes a probe of a function. It may raise NotApplicable or Unavailable, saying why."""
+    return lambda read: Probe(fact, read, loads_drivers, seconds)
+
+
+class Inquiry:
+    """The probes' view of one target. Each fact is read once, when it is first asked for."""
+
+    def __init__(
+        self, machine: Machine, target: Target, supervisor: "Supervisor | None" = None, withheld: str = ""
+    ) -> None:
+        """Without a supervisor no driver is loaded, for the reason given in `withheld`."""
+        self.machine = machine
+        self.target = target
+        self._supervisor = supervisor
+        self._withheld = withheld
+        probes, broken = discover("xpu_doctor.probes", Probe)
+        self.probes = {each.fact.key: each for each in probes}
+        self._readings = {name: Reading("crashed", why=why) for name, why in broken.items()}
+        self._threads: dict[str, Thread] = {}
+        self._lock, self._image_lock = Lock(), Lock()
+        self._image: ProcessImage | None = None
+
+    @property
+    def supervisor(self) -> "Supervisor":
+        if self._supervisor is None:
+            raise Unavailable(self._withheld)
+        return self._supervisor
+
+    @property
+    def image(self) -> ProcessImage:
+        """The libraries that the target would load."""
+        with self._image_lock:
+            self._image = self._image or ProcessImage(self.machine, self.target)
+            return self._image
+
+    def get(self, fact: type[F]) -> F | None:
+        reading = self.reading(fact.key)
+        return msgspec.convert(reading.value, fact) if reading.state == "read" else None
+
+    def need(self, fact: type[F]) -> F:
+        """Another probe's fact. Where there is none, the asking probe ends as that one did."""
+        if (found := self.get(fact)) is not None:
+            return found
+        reading = self.reading(fact.key)
+        raise (NotApplicable if reading.state == "not-applicable" else Unavailable)(reading.why)
+
+    def reading(self, key: str, cancel: Event | None = None) -> Reading:
+        if key not in self._readings:
+            seconds, thread = self.probes[key].seconds, self._start(key)
+            deadline = time.monotonic() + seconds
+            while thread.is_alive() and time.monotonic() < deadline:
+                if cancel and cancel.is_set():
+                    raise Cancelled
+                thread.join(0.05)
+            self._readings.setdefault(key, Reading("timed-out", why=f"It gave no answer in {seconds:g} s."))
+        return self._readings[key]
+
+    def start(self, keys: Iterable[str]) -> None:
+        """Lets probes that wait on children do so while others work."""
+        for key in keys:
+            self._start(key)
+
+    def readings(self) -> dict[str, Reading]:
+        """Those that have ended so far."""
+        return dict(sorted(self._readings.copy().items()))
+
+    def _start(self, key: str) -> Thread:
+        with self._lock:
+            if key not in self._threads:
+                self._threads[key] = Thread(target=self._run, args=(key,), daemon=True)
+                self._threads[key].start()
+            return self._threads[key]
+
+    def _run(self, key: str) -> None:
+        try:
+            reading = reading_of(self.probes[key].read(self))
+        except NotApplicable as why:
+            reading = Reading("not-applicable", why=str(why))
+        except Unavailable as why:
+            reading = Reading("unavailable", why=str(why))
+        except Cancelled:
+            reading = Reading("unavailable", why="The scan was cancelled.")
+        except Exception as error:
+            reading = Reading("crashed", why=f"The probe failed: {error!r}")
+        self._readings.setdefault(key, reading)

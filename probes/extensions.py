@@ -1,0 +1,20 @@
+"""For each extension that the driver advertises, whether its functions resolve."""
+
+from ..core.errors import NotApplicable, Unavailable
+from ..core.facts.devices import DriverExtensions, Extensions
+from ..core.facts.software import Libraries
+from .engine import Inquiry, probe
+
+
+@probe(Extensions, loads_drivers=True)
+def extensions(inquiry: Inquiry) -> Extensions:
+    supervisor = inquiry.supervisor
+    from ..native.backends import list_extensions, route_to
+
+    route = route_to("level-zero", inquiry.need(Libraries))
+    if route is None:
+        raise NotApplicable("The target has no Level Zero loader.")
+    run = supervisor.run_task(list_extensions, route, DriverExtensions, inquiry.target.env, route.preload)
+    if run.ending.outcome != "passed":
+        raise Unavailable(f"Asking the driver {run.ending}.")
+    return Extensions(tuple(run.values))

@@ -1,0 +1,112 @@
+"""The GPUs on the PCI bus: kernel driver, BAR against video memory, and the slot's link."""
+
+import os
+import posixpath
+import re
+
+from ..core.errors import Unavailable
+from ..core.facts.hardware import INTEL, Gpus, Link, PciGpu, RenderNode
+from ..core.knowledge import gpu_model
+from ..core.machine import Machine
+from . import pci_config
+from .engine import Inquiry, probe
+
+DISPLAY_CLASS = 0x03
+VRAM_BAR = 2
+OTHER_VENDORS = {0x10DE: "NVIDIA GPU", 0x1002: "AMD GPU"}
+
+
+@probe(Gpus)
+def gpus(inquiry: Inquiry) -> Gpus:
+    machine = inquiry.machine
+    if not machine.is_dir("/sys/bus/pci") and not machine.is_dir("/sys/class/drm"):
+        raise Unavailable("There is no /sys in which to look for GPUs.")
+    on_bus = machine.glob("/sys/bus/pci/devices", "*")
+    folders = [each for each in on_bus if (machine.read_int(f"{each}/class") or 0) >> 16 == DISPLAY_CLASS]
+    folders += [each for each in machine.glob("/sys/class/drm", "card*/device") if "-" not in each]
+    cards = [
+        card for folder in dict.fromkeys(map(machine.real_path, folders)) if (card := _card(machine, folder))
+    ]
+    return Gpus(tuple({card.address: card for card in reversed(cards)}.values())[::-1])
+
+
+def _card(machine: Machine, folder: str) -> PciGpu | None:
+    uevent = dict(re.findall(r"^(\w+)=(\S*)", machine.read_text(f"{folder}/uevent") or "", re.M))
+    ids = re.fullmatch(r"([0-9a-fA-F]{4}):([0-9a-fA-F]{4})", uevent.get("PCI_ID", ""))
+    vendor = int(ids[1], 16) if ids else machine.read_int(f"{folder}/vendor")
+    device = int(ids[2], 16) if ids else machine.read_int(f"{folder}/device")
+    if vendor is None or device is None:
+        return None
+    address = uevent.get("PCI_SLOT_NAME") or posixpath.basename(folder)
+    bound = posixpath.basename(machine.real_path(f"{folder}/driver"))
+    driver = uevent.get("DRIVER") or (None if bound == "driver" else bound)
+    if vendor != INTEL:
+        return PciGpu(address, vendor, device, OTHER_VENDORS.get(vendor, "Display adapter"), driver=driver)
+
+    model = gpu_model(device)
+    # An integrated GPU always stands at device 2 of the root bus.
+    discrete = model.family.discrete if model else not address.endswith(":00:02.0")
+    node = _render_node(machine, folder)
+    name = model.name if model else f"Intel GPU {device:04x}"
+    if not discrete:
+        return PciGpu(address, vendor, device, name, False, driver, render_node=node)
+    resizable = pci_config.resizable_bar(machine.read_bytes(f"{folder}/config") or b"", VRAM_BAR)
+    assigned = pci_config.assigned_size(machine.read_text(f"{folder}/resource") or "", VRAM_BAR)
+    mask = re.fullmatch(r"[0-9a-fA-F]+", machine.read_text(f"{folder}/resource{VRAM_BAR}_resize") or "")
+    offered = pci_config.sizes_in_mask(int(mask[0], 16)) if mask else resizable.supported if resizable else ()
+    return PciGpu(
+        address,
+        vendor,
+        device,
+        name,
+        discrete=True,
+        driver=driver,
+        virtual_function=machine.exists(f"{folder}/physfn"),
+        bar_bytes=assigned or (resizable.size if resizable else None),
+        supported_bar_bytes=offered,
+        vram_bytes=_vram(machine, folder, node, driver),
+        link=_slot_link(machine, folder),
+        render_node=node,
+    )
+
+
+def _vram(machine: Machine, folder: str, node: RenderNode | None, driver: str | None) -> int | None:
+    if machine.live and node and node.accessible:
+        from .drm_memory import vram_bytes
+
+        return vram_bytes(node.path, driver)
+    files = machine.glob(folder, "tile*/physical_vram_size_bytes")
+    return sum(machine.read_int(file) or 0 for file in files) or None
+
+
+def _render_node(machine: Machine, folder: str) -> RenderNode | None:
+    for entry in machine.glob(folder, "drm/renderD*"):
+        path = f"/dev/dri/{posixpath.basename(entry)}"
+        status = machine.stat(path)
+        accessible = os.access(path, os.R_OK | os.W_OK) if status and machine.live else None
+        return RenderNode(path, status is not None, accessible, status.st_gid if status else None)
+    return None
+
+
+def _slot_link(machine: Machine, folder: str) -> Link | None:
+    """An Arc card holds a PCIe switch. The GPU's own link is the one inside, always 2.5 GT/s x1."""
+    own = _link(machine, folder)
+    if own and (own.max_width or own.width) > 1:
+        return own
+    upstream_port = posixpath.dirname(posixpath.dirname(folder))
+    return _link(machine, upstream_port) if machine.read_int(f"{upstream_port}/vendor") == INTEL else None
+
+
+def _link(machine: Machine, folder: str) -> Link | None:
+    speed, width = (
+        machine.read_text(f"{folder}/current_link_speed"),
+        machine.read_int(f"{folder}/current_link_width"),
+    )
+    if not speed or not width:
+        return None
+    return Link(
+        speed,
+        width,
+        machine.read_text(f"{folder}/max_link_speed"),
+        machine.read_int(f"{folder}/max_link_width"),
+    )

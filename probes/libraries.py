@@ -1,0 +1,65 @@
+"""Driver versions: for each part of the stack, the file that the target would load, and its package."""
+
+import posixpath
+import re
+
+from ..core.facts.software import GRAPH_EXTENSION, GRAPH_QUERY, Icds, Libraries, Library, Role
+from ..core.linker import Loaded
+from ..core.machine import Machine
+from .engine import Inquiry, probe
+from .packages import owner
+from .process_image import release_of
+
+TELLING_STRINGS: dict[Role, tuple[str, ...]] = {
+    "level-zero-driver": (GRAPH_EXTENSION,),
+    "level-zero-loader": (GRAPH_QUERY,),
+}
+COMPILERS = ("libigc.so.2", "libigc.so.1")
+
+
+@probe(Libraries)
+def libraries(inquiry: Inquiry) -> Libraries:
+    image, icds = inquiry.image, inquiry.get(Icds)
+    linker = image.linker
+    paths = [icd.path for icd in icds.entries if icd.path and "libigdrcl" in icd.library] if icds else []
+    opencl_drivers = [each for path in paths if (each := linker.load(path, image.opencl_loader))]
+    driver = next(iter(image.level_zero_drivers + opencl_drivers), None)
+
+    below: dict[Role, list[Loaded | None]] = {
+        "opencl-driver": [*opencl_drivers],
+        "igc": [linker.load(name, driver) for name in COMPILERS],
+        "gmmlib": [linker.load("libigdgmm.so.12", driver)],
+        "c++-library": [linker.loaded("libstdc++.so.6")],
+    }
+    found = (image.by_role() | below).items()
+    return Libraries(
+        tuple(_describe(inquiry.machine, role, each) for role, files in found for each in files if each)
+    )
+
+
+def _describe(machine: Machine, role: Role, library: Loaded) -> Library:
+    real_path = machine.real_path(library.path)
+    package = owner(machine, real_path)
+    version = release_of(library) if role in ("sycl", "ur-loader") else _version_in_name(machine, real_path)
+    text = library.elf.text() if role in TELLING_STRINGS else b""
+    return Library(
+        role=role,
+        path=library.path,
+        real_path=real_path,
+        found_by=library.found_by,
+        version=version or (package.version if package else None),
+        package=package,
+        symbols=tuple(name for name in TELLING_STRINGS.get(role, ()) if f"{name}\0".encode() in text),
+        faults=library.faults(),
+    )
+
+
+def _version_in_name(machine: Machine, path: str) -> str | None:
+    """From `libze_loader.so.1.28.2`. Archives without symlinks hold that name as a second copy."""
+    folder, name = posixpath.split(path)
+    status = machine.stat(path)
+    for twin in (name, *(each for each in machine.list_dir(folder) if each.startswith(f"{name}."))):
+        version, twin_status = re.search(r"\.so\.(\d+\.\d[\d.]*)", twin), machine.stat(f"{folder}/{twin}")
+        if version and status and twin_status and twin_status.st_size == status.st_size:
+            return version[1]
+    return None

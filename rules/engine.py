@@ -1,0 +1,88 @@
+"""Runs the rules on a snapshot, and folds symptoms under their cause."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..core.errors import Unavailable
+from ..core.findings import LAYER_TITLES, SEVERITIES, Finding, Offer, Report, Unchecked
+from ..core.plugins import discover
+from ..core.snapshot import Snapshot
+from .verdict import conclude, unchecked_parts
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: Callable[[Snapshot], Iterable[Finding]]
+
+
+def rule(check: Callable[[Snapshot], Iterable[Finding]]) -> Rule:
+    """Makes a rule of a function. It is skipped where a fact that it needs is missing."""
+    return Rule(check)
+
+
+def diagnose(snapshot: Snapshot) -> Report:
+    rules, broken = discover("xpu_doctor.rules", Rule)
+    found: list[Finding] = []
+    for each in rules:
+        try:
+            found += list(each.check(snapshot))
+        except Unavailable:
+            continue
+        except Exception as error:
+            broken[each.check.__name__] = f"The rule failed: {error!r}"
+    findings = tuple(_with_attempts(each, snapshot) for each in sorted(_merge(_fold(found)), key=_rank))
+    unchecked = (*unchecked_parts(snapshot), *(Unchecked(*each) for each in broken.items()))
+    verdict, headline = conclude(snapshot, findings, rules_broken=bool(broken))
+    return Report(verdict, headline, findings, unchecked, snapshot)
+
+
+def _rank(finding: Finding) -> tuple[int, bool, int]:
+    """Worst first; then a named cause before a bare symptom; then from the bottom of the stack."""
+    return SEVERITIES.index(finding.severity), not finding.symptoms, -list(LAYER_TITLES).index(finding.layer)
+
+
+def _explains(cause: Finding, symptom: Finding) -> bool:
+    return (
+        symptom.rule in cause.symptoms
+        and set(symptom.trials) <= set(cause.trials)
+        and SEVERITIES.index(cause.severity) <= SEVERITIES.index(symptom.severity)
+    )
+
+
+def _fold(findings: list[Finding]) -> list[Finding]:
+    causes = [each for each in findings if not any(_explains(other, each) for other in findings)]
+    left = [each for each in findings if each not in causes]
+    folded: list[Finding] = []
+    for cause in sorted(causes, key=_rank):
+        under = [cause]
+        for parent in under:
+            under += [each for each in left if _explains(parent, each) and each not in under]
+        left = [each for each in left if each not in under]
+        folded.append(replace(cause, explains=tuple(_merge(under[1:]))))
+    return folded + left
+
+
+def _merge(findings: list[Finding]) -> list[Finding]:
+    """One finding for each rule: the worst, with the evidence of all."""
+    merged: dict[str, Finding] = {}
+    for each in sorted(findings, key=_rank):
+        first = merged.setdefault(each.rule, each)
+        if first is not each:
+            merged[each.rule] = replace(
+                first,
+                evidence=tuple(dict.fromkeys(first.evidence + each.evidence)),
+                remedies=tuple(dict.fromkeys(first.remedies + each.remedies)),
+                trials=first.trials + each.trials,
+                explains=tuple(_merge([*first.explains, *each.explains])),
+            )
+    return list(merged.values())
+
+
+def _with_attempts(finding: Finding, snapshot: Snapshot) -> Finding:
+    def tried(offer: Offer) -> Offer:
+        attempt = snapshot.attempt(offer.id)
+        return replace(offer, proven=attempt.proven, trial=attempt.why) if attempt else offer
+
+    return replace(finding, remedies=tuple(map(tried, finding.remedies)))

@@ -1,0 +1,94 @@
+"""What is left when no rule knows more: where a trial failed, and what still works."""
+
+from collections.abc import Iterator
+
+from ..core.facts.software import Environment
+from ..core.findings import LAYER_TITLES, Finding, Layer, Severity
+from ..core.knowledge import finding
+from ..core.snapshot import Snapshot
+from ..core.trials import BACKEND_TITLES, Trial
+from .engine import rule
+
+RULES_BY_OUTCOME = {"crashed": "driver-crash", "hung": "driver-hang", "wrong-results": "wrong-results"}
+# The remedy that moves a program to each backend.
+WAYS_ROUND = {"level-zero-v1": "v1-adapter", "ur-opencl": "opencl-backend"}
+OUTPUT_LINES_SHOWN = 4
+
+
+@rule
+def failed_trials(snapshot: Snapshot) -> Iterator[Finding]:
+    for trial in snapshot.failures:
+        if trial.step == "list" and trial.ending.call == "dlopen" and snapshot.gpu_works:
+            severity: Severity = "warning"
+        else:
+            severity = "problem" if trial.gpu and _matters(snapshot, trial) else "warning"
+        name, working = _rule_for(trial), _working_backends(snapshot, trial)
+        layer = _layer(trial, working)
+        evidence = [f"The layer that failed: {LAYER_TITLES[layer].lower()}."]
+        evidence += [f"It printed: {line}" for line in trial.ending.output.splitlines()[-OUTPUT_LINES_SHOWN:]]
+        if trial.ending.unkillable_pid:
+            evidence.append(
+                f"Process {trial.ending.unkillable_pid} could not be killed; it may stay until a restart."
+            )
+        if trial.backend != "sycl":
+            evidence.append(_still_works(snapshot, working))
+        remedies = [
+            WAYS_ROUND[each] for each in working if each in WAYS_ROUND and trial.backend.startswith("level")
+        ]
+        if trial.step == "together" or _another_gpu_works(snapshot, trial):
+            remedies.insert(0, "select-device")
+        if trial.step == "client" and snapshot.need(Environment).persistent_cache:
+            remedies.insert(0, "disable-cache")
+        remedies += ["report-upstream"] if trial.backend == "sycl" else ["update-driver", "report-upstream"]
+        yield finding(name, severity, evidence, trials=[trial], layer=layer, remedies=remedies)
+
+
+def _matters(snapshot: Snapshot, trial: Trial) -> bool:
+    """Programs reload binaries only when their cache is on."""
+    return trial.step != "binary-round-trip" or snapshot.need(Environment).persistent_cache
+
+
+def _rule_for(trial: Trial) -> str:
+    if "DEVICE_LOST" in trial.ending.detail or "REQUIRES_RESET" in trial.ending.detail:
+        return "device-lost"
+    return (
+        "program-fails"
+        if trial.backend == "sycl"
+        else RULES_BY_OUTCOME.get(trial.ending.outcome, "driver-error")
+    )
+
+
+def _working_backends(snapshot: Snapshot, failed: Trial) -> list[str]:
+    trials = [trial for trial in snapshot.trials if not failed.device or trial.device == failed.device]
+    broken = {trial.backend for trial in trials if trial.ending.failed and trial.step != "binary-sizes"}
+    return list(
+        dict.fromkeys(trial.backend for trial in trials if trial.proves_work and trial.backend not in broken)
+    )
+
+
+def _another_gpu_works(snapshot: Snapshot, failed: Trial) -> bool:
+    broken = {trial.index for trial in snapshot.failures if trial.backend == failed.backend}
+    return any(
+        each.proves_work and each.backend == failed.backend and each.index not in broken
+        for each in snapshot.trials
+    )
+
+
+def _still_works(snapshot: Snapshot, working: list[str]) -> str:
+    if working:
+        return f"Still working: {', '.join(BACKEND_TITLES[each] for each in working)}."
+    if any(trial.ending.outcome == "hung" for trial in snapshot.trials):
+        return "No other backend was tried on it after the hang."
+    return "No other backend passed on this device."
+
+
+def _layer(trial: Trial, working: list[str]) -> Layer:
+    """The two adapters share a driver, so where the other one works, the fault is not the driver's."""
+    if trial.backend == "sycl":
+        return "application" if trial.step == "client" else "sycl"
+    twins = {"level-zero-v1": "level-zero-v2", "level-zero-v2": "level-zero-v1", "ur-opencl": "opencl"}
+    if twins.get(trial.backend) in working or (
+        trial.ending.call == "dlopen" and trial.backend.startswith("ur-")
+    ):
+        return "adapter"
+    return "loader" if trial.ending.call == "dlopen" else "driver"

@@ -1,0 +1,41 @@
+"""An integrated GPU beside a discrete one."""
+
+from collections.abc import Iterator
+
+from ..core.facts.devices import Devices
+from ..core.facts.hardware import Gpus
+from ..core.findings import Finding
+from ..core.knowledge import finding
+from ..core.snapshot import Snapshot
+from .common import selected_devices
+from .engine import rule
+
+
+@rule
+def igpu_plus_dgpu(snapshot: Snapshot) -> Iterator[Finding]:
+    if not snapshot.get(Devices):
+        cards = snapshot.need(Gpus).intel
+        if {card.discrete for card in cards if card.driver in ("i915", "xe")} >= {True, False}:
+            evidence = [f"{card.name} at {card.address} is {_kind(not card.discrete)}." for card in cards]
+            yield finding("igpu-plus-dgpu", "note", [*evidence, "A full scan shows the index of each."])
+        return
+    gpus = [
+        each
+        for each in selected_devices(snapshot)
+        if each.intel_gpu and each.backend.startswith("level-zero")
+    ]
+    if {each.integrated for each in gpus} >= {True, False}:
+        discrete = ",".join(str(each.index) for each in gpus if not each.integrated)
+        evidence = [f"{each.selector} is the {_kind(each.integrated)} GPU, {each.name}." for each in gpus]
+        evidence.append(
+            f"ONEAPI_DEVICE_SELECTOR=level_zero:{discrete} leaves programs only the discrete GPU."
+        )
+        if failed := [trial for trial in snapshot.failures if trial.step == "together"]:
+            title = "Using the integrated and the discrete GPU together fails"
+            yield finding("igpu-plus-dgpu", "problem", evidence, trials=failed, title=title)
+        else:
+            yield finding("igpu-plus-dgpu", "note", evidence)
+
+
+def _kind(integrated: bool | None) -> str:
+    return "integrated" if integrated else "discrete"

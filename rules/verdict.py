@@ -1,0 +1,59 @@
+"""The verdict in one sentence, and what could not be checked."""
+
+from collections.abc import Iterator, Sequence
+
+from ..core.facts.hardware import Gpus
+from ..core.facts.software import Libraries
+from ..core.findings import Finding, Unchecked, Verdict
+from ..core.snapshot import Snapshot
+from ..core.units import counted
+
+
+def unchecked_parts(snapshot: Snapshot) -> Iterator[Unchecked]:
+    for name, reading in snapshot.readings.items():
+        if reading.state not in ("read", "not-applicable"):
+            yield Unchecked(name, reading.why)
+    if snapshot.trials_withheld:
+        yield Unchecked("trials", snapshot.trials_withheld)
+    skipped = (trial for trial in snapshot.trials if trial.ending.outcome == "skipped")
+    for backend, place, why in dict.fromkeys(
+        (each.backend, each.place, each.ending.detail) for each in skipped
+    ):
+        yield Unchecked(f"trials:{backend}", f"{place}: {why}")
+
+
+def has_runtime(snapshot: Snapshot) -> bool:
+    libraries = snapshot.get(Libraries)
+    return bool(libraries and (libraries.get("sycl") or libraries.get("ur-loader")))
+
+
+def conclude(snapshot: Snapshot, findings: Sequence[Finding], rules_broken: bool) -> tuple[Verdict, str]:
+    problems = [each for each in findings if each.severity == "problem"]
+    if problems:
+        more = f", and {counted(len(problems) - 1, 'more problem')}" if problems[1:] else ""
+        return "problem", f"{problems[0].title}{more}."
+
+    gpus, runtime = snapshot.get(Gpus), has_runtime(snapshot)
+    warnings = sum(each.severity == "warning" for each in findings)
+    caveat = f", with {counted(warnings, 'warning')}" if warnings else ""
+    working = [trial for trial in snapshot.trials if trial.proves_work and trial.in_use]
+    no_card = gpus is not None and not gpus.intel
+    if rules_broken:
+        return "inconclusive", "No problem was found, but some checks failed to run."
+    if any(trial.backend != "opencl" for trial in working) or _client_passed(snapshot):
+        if any(trial.in_use and trial.gpu and trial.ending.outcome == "skipped" for trial in snapshot.trials):
+            return "inconclusive", "No problem was found, but part of the setup could not be tried."
+        return "healthy", f"Your GPU passed its trials{caveat}."
+    if working and not runtime:
+        return "healthy", f"Your GPU works through OpenCL{caveat}; there is no oneAPI runtime here to check."
+    if snapshot.quick and runtime:
+        return "healthy", f"No problem shows without running the GPU{caveat}."
+    if no_card and not snapshot.gpu_works and not runtime:
+        return "inconclusive", "No Intel GPU was found in this computer."
+    if not runtime:
+        return "inconclusive", "No oneAPI runtime was found here, so the GPU could not be tried."
+    return "inconclusive", "No problem was found, but the GPU could not be tried."
+
+
+def _client_passed(snapshot: Snapshot) -> bool:
+    return any(trial.step == "client" and trial.ending.outcome == "passed" for trial in snapshot.trials)

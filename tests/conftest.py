@@ -1,0 +1,67 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import lab
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def stage(tmp_path):
+    """Stages a named setup, or one made of the given fields."""
+
+    def staged(name=None, **fields):
+        return lab.stage(lab.SETUPS[name] if name else lab.Setup(**fields), tmp_path)
+
+    return staged
+
+
+@pytest.fixture
+def bare_env(tmp_path):
+    """A user with no oneAPI, and a home of their own."""
+    home = tmp_path / "home"
+    home.mkdir(exist_ok=True)
+    return {"HOME": str(home), "PATH": os.defpath, "LANG": "C.UTF-8", "OCL_ICD_VENDORS": str(home / "none")}
+
+
+@pytest.fixture
+def enter(monkeypatch):
+    """Gives this process a staged environment in place of its own."""
+
+    def replace_environment(env):
+        for name in os.environ.keys() - env.keys():
+            if not name.startswith(("QT_", "PYTEST_", "DISPLAY")):
+                monkeypatch.delenv(name)
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
+
+    return replace_environment
+
+
+@pytest.fixture
+def open_window(qtbot, qapp, enter):
+    """Opens the window in an environment and, by default, waits for its scan."""
+    from xpu_doctor.gui.app import prepare
+    from xpu_doctor.gui.window import MainWindow
+
+    windows = []
+
+    def opened(env, wait=True):
+        enter(env)
+        prepare(qapp)
+        window = MainWindow()
+        windows.append(window)
+        window.show()
+        window.state.scan()
+        if wait:
+            qtbot.waitUntil(lambda: window.state.phase != "scanning", timeout=120_000)
+        return window
+
+    yield opened
+    for window in windows:
+        window.close()
+        window.deleteLater()

@@ -1,0 +1,102 @@
+"""The scan's trials, as they run in a child: tiny pieces of GPU work with known answers."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from ctypes import c_uint32, c_void_p, sizeof
+
+from msgspec import Struct
+
+from ..core.errors import Unavailable
+from ..core.trials import Ending
+from ..native.backends import Route, open_devices
+from ..native.compute import Compute
+from ..native.level_zero import LevelZero
+from ..native.library import Failure
+from ..native.ur_compute import UrCompute
+
+ITEMS = 1024
+ROUNDS = 4
+START = array("I", (i * 2654435761 % 2**32 for i in range(ITEMS)))
+
+
+class CheckJob(Struct, frozen=True):
+    route: Route
+    indexes: tuple[int, ...]
+    steps: tuple[str, ...]
+
+
+def run_checks(job: CheckJob) -> Iterator[str]:
+    """Yields the name of each step that has passed. The first that does not ends the child."""
+    computes = open_devices(job.route, job.indexes)
+    for step in job.steps:
+        for compute in computes:
+            STEPS[step](compute)
+        yield step
+
+
+def check_memory_is_full(job: CheckJob) -> Iterator[bool]:
+    yield LevelZero(job.route.library).memory_is_full(job.indexes[0])
+
+
+def _compare(found: bytes, expected: "array[int]") -> None:
+    wrong = [(i, a, b) for i, (a, b) in enumerate(zip(array("I", found), expected, strict=True)) if a != b]
+    if wrong:
+        detail = "{} of {} values; number {} is {}, not {}".format(len(wrong), len(expected), *wrong[0])
+        raise Failure(Ending("wrong-results", detail=detail))
+
+
+def _copy(compute: Compute) -> None:
+    buffer = compute.allocate(ITEMS * START.itemsize)
+    compute.write(buffer, START.tobytes())
+    _compare(compute.read(buffer), START)
+
+
+def _kernel(compute: Compute, in_order: bool = True, program: c_void_p | None = None) -> None:
+    kernel = compute.kernel(program or compute.build("trial"), "advance")
+    compute.open_queue(in_order)
+    buffer = compute.allocate(ITEMS * START.itemsize)
+    compute.write(buffer, START.tobytes())
+    expected = START
+    for round_number in range(1, ROUNDS + 1):
+        compute.launch(kernel, [buffer, c_uint32(round_number)], (ITEMS,))
+        if not in_order:
+            compute.finish()
+        expected = array("I", ((value * 3 + i + round_number) % 2**32 for i, value in enumerate(expected)))
+    compute.finish()
+    _compare(compute.read(buffer), expected)
+
+
+def _graph_query(compute: Compute) -> None:
+    assert isinstance(compute, UrCompute)
+    # The faulty wrapper checks its pointer only on the first call in a process.
+    for _ in range(2):
+        compute.ask_if_capturing()
+
+
+def _binary_sizes(compute: Compute) -> None:
+    assert isinstance(compute, UrCompute)
+    found = compute.context.binaries_query_size(compute.build("trial"))
+    expected = sizeof(c_void_p) * len(compute.context.devices)
+    if found != expected:
+        raise Failure(Ending("wrong-results", "urProgramGetInfo", f"{found} bytes, not {expected}"))
+
+
+def _binary_round_trip(compute: Compute) -> None:
+    assert isinstance(compute, UrCompute)
+    context = compute.context
+    binary = context.binaries(compute.build("trial"))[context.devices.index(compute.ur_device)]
+    if not binary:
+        raise Unavailable("The driver gives out no binary.")
+    _kernel(compute, program=context.load_binary(compute.ur_device, binary))
+
+
+STEPS: dict[str, Callable[[Compute], None]] = {
+    "context": lambda compute: compute.finish(),
+    "copy": _copy,
+    "kernel-in-order": _kernel,
+    "kernel-out-of-order": lambda compute: _kernel(compute, in_order=False),
+    "graph-query": _graph_query,
+    "together": _kernel,
+    "binary-sizes": _binary_sizes,
+    "binary-round-trip": _binary_round_trip,
+}
