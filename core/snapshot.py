@@ -1,5 +1,6 @@
 """All facts and trial results as versioned plain data: the only input of the rules."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -61,6 +62,9 @@ class Snapshot(Struct, frozen=True, dict=True):
     def gpu_works(self) -> bool:
         """Whether some GPU gave right answers through some backend."""
         return any(trial.proves_work for trial in self.trials)
+
+    def with_readings(self, readings: Mapping[str, Reading]) -> "Snapshot":
+        return msgspec.structs.replace(self, readings={**self.readings, **readings})
 
     def attempt(self, remedy: str) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.remedy == remedy), None)

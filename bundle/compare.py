@@ -1,0 +1,150 @@
+"""What differs between two reports, the likeliest cause first."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, cast
+
+from msgspec import Struct
+
+from ..core.facts.history import Change
+from ..core.findings import Finding, Layer, Report
+from ..core.knowledge import table
+from ..core.snapshot import Snapshot
+from ..core.text import value_text
+from ..core.trials import STEP_TITLES
+from ..core.units import counted
+
+STEP = " > "
+LONGEST_NAME = 200
+
+
+class Comparison(Struct, frozen=True):
+    causes: tuple[Change, ...]
+    """What can break a working setup, the likeliest first."""
+    effects: tuple[Change, ...]
+    """The verdict, the findings and the trials."""
+    details: tuple[Change, ...]
+
+    @property
+    def sections(self) -> dict[str, tuple[Change, ...]]:
+        titles = ("Possible causes, likeliest first", "Results", "Other differences")
+        parts = zip(titles, (self.causes, self.effects, self.details), strict=True)
+        return {title: changes for title, changes in parts if changes}
+
+
+def compare(before: Report, after: Report) -> Comparison:
+    old, new = before.snapshot, after.snapshot
+    # What only one side could read is not known to have changed.
+    known = _settled(old) & _settled(new)
+    ranked: list[tuple[int, Change]] = []
+    details: list[Change] = []
+    for change in _changes(_facts(old, known), _facts(new, known)):
+        if cause := _as_cause(change):
+            ranked.append(cause)
+        elif not _ignored().fullmatch(change.what):
+            details.append(change)
+    details += _changes(_states(old, known), _states(new, known))
+
+    rules = Counter(each.rule for report in (before, after) for each in _problems(report))
+    problems = [each for report in (before, after) for each in _problems(report) if rules[each.rule] == 1]
+    cited = set(_words(" ".join(line for each in problems for line in each.evidence)))
+    blamed = {each.layer for each in problems}
+
+    def likelihood(entry: tuple[int, Change]) -> tuple[bool, bool, int]:
+        rank, change = entry
+        telling = (change.what, *(value for value in (change.before, change.after) if value and value[3:]))
+        return cited.isdisjoint(telling), change.layer not in blamed, rank
+
+    causes = tuple(change for _, change in sorted(ranked, key=likelihood))
+    return Comparison(causes, tuple(_changes(_results(before), _results(after))), tuple(details))
+
+
+def _problems(report: Report) -> list[Finding]:
+    return [each for each in report.findings if each.severity == "problem"]
+
+
+def _words(text: str) -> Iterator[str]:
+    return (word.rstrip(".") for word in re.findall(r"[\w.+-]+", text))
+
+
+def _changes(old: dict[str, str], new: dict[str, str]) -> Iterator[Change]:
+    return (Change(key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key))
+
+
+def _settled(snapshot: Snapshot) -> set[str]:
+    readings = snapshot.readings
+    return {"fixes"} | {key for key in readings if readings[key].state in ("read", "not-applicable")}
+
+
+def _states(snapshot: Snapshot, known: set[str]) -> dict[str, str]:
+    return {
+        f"the reading of {key}": reading.state
+        for key, reading in snapshot.readings.items()
+        if key not in known and not _ignored().fullmatch(key + STEP)
+    }
+
+
+def _results(report: Report) -> dict[str, str]:
+    findings = (each for each in report.findings if each.rule != "changed-since-healthy")
+    return {
+        "the verdict": report.verdict,
+        **{f"the finding {each.rule}": each.severity for each in findings},
+        **{
+            f"{trial.place}: {STEP_TITLES.get(trial.step, trial.step)}": str(trial.ending)
+            for trial in report.snapshot.trials
+        },
+    }
+
+
+def _facts(snapshot: Snapshot, keys: set[str]) -> dict[str, str]:
+    values = {key: reading.value for key, reading in snapshot.readings.items() if key in keys}
+    flat = {path: text for key, value in values.items() for path, text in _flatten(key, value)}
+    return {"the target": snapshot.subject.label} | flat
+
+
+def _flatten(path: str, value: Any) -> Iterator[tuple[str, str]]:
+    if value in (None, [], ()):
+        return
+    if path == f"cache{STEP}flawed":
+        yield path, counted(len(value), "entry", "entries")
+    elif isinstance(value, dict):
+        for key, each in cast(dict[str, Any], value).items():
+            yield from _flatten(path + STEP + key[:LONGEST_NAME], each)
+    elif isinstance(value, list | tuple):
+        items = cast(list[Any], value)
+        if all(isinstance(each, dict) for each in items):
+            seen = Counter[str]()
+            for item in items:
+                name = next((str(item[key]) for key in table("changes.toml")["naming"] if item.get(key)), "")
+                seen[name] += 1
+                label = name if name and seen[name] == 1 else f"{name} #{seen[name]}".strip()
+                yield from _flatten(path + STEP + label[:LONGEST_NAME], item)
+        else:
+            yield path, " ".join(map(str, items))
+    elif value != "" or path.startswith("environment"):  # An empty variable is not an unset one.
+        yield path, value_text(path.rpartition(STEP)[2], value) or "empty"
+
+
+def _as_cause(change: Change) -> tuple[int, Change] | None:
+    for rank, (pattern, wording, layer) in enumerate(_causes()):
+        if match := pattern.fullmatch(change.what):
+            return rank, Change(wording.format(*match.groups()), change.before, change.after, layer)
+    return None
+
+
+def _pattern(path: str) -> str:
+    return re.escape(path).replace(r"\*", "(.*)")
+
+
+@cache
+def _causes() -> list[tuple[re.Pattern[str], str, Layer]]:
+    return [
+        (re.compile(_pattern(path)), what, layer) for path, what, layer in table("changes.toml")["causes"]
+    ]
+
+
+@cache
+def _ignored() -> re.Pattern[str]:
+    return re.compile("|".join(map(_pattern, table("changes.toml")["ignored"])), re.S)

@@ -1,0 +1,41 @@
+"""The names and numbers by which a machine and its user are known."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..core.machine import Machine
+
+SERIAL_FILES = [f"/sys/class/dmi/id/{part}_serial" for part in ("product", "board", "chassis")]
+
+
+class Identity(NamedTuple):
+    users: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    homes: tuple[str, ...] = ()
+    serials: tuple[str, ...] = ()
+
+
+def identity_of(machine: Machine, *environments: Mapping[str, str]) -> Identity:
+    """Ours and, where `machine` is another system, that one's too."""
+
+    def variables(*names: str) -> list[str]:
+        return [env[name] for env in (os.environ, *environments) for name in names if env.get(name)]
+
+    users, homes = variables("USER", "LOGNAME", "USERNAME", "SUDO_USER"), variables("HOME")
+    with suppress(KeyError):
+        import pwd
+
+        account = pwd.getpwuid(os.getuid())
+        users += [account.pw_name, account.pw_gecos.partition(",")[0]]
+        homes.append(account.pw_dir)
+    homes += [os.path.realpath(home) for home in homes]
+    users += [] if machine.live else machine.list_dir("/home")
+    hosts = [os.uname().nodename, *variables("HOSTNAME", "HOST", "COMPUTERNAME")]
+    hosts += filter(None, map(machine.read_text, ("/etc/hostname", "/proc/sys/kernel/hostname")))
+    hosts += [host.partition(".")[0] for host in hosts]
+    serials = filter(None, map(machine.read_text, SERIAL_FILES))
+    # Boards without a serial number say "Default string" or the like.
+    numbers = [each for each in serials if len(each) > 5 and any(map(str.isdigit, each))]
+    return Identity(*(tuple(dict.fromkeys(filter(None, each))) for each in (users, hosts, homes, numbers)))

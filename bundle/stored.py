@@ -1,0 +1,110 @@
+"""A snapshot as JSON, and the checks that make one from a stranger fit for the rules."""
+
+import codecs
+import importlib
+import pkgutil
+from functools import cache
+from typing import Any, cast
+
+import msgspec
+
+from ..core import facts
+from ..core.errors import UserError
+from ..core.facts import Fact
+from ..core.facts.software import Environment
+from ..core.findings import Report
+from ..core.snapshot import FORMAT, Snapshot
+from ..core.text import clipped, plain_data
+from ..rules.engine import diagnose
+
+MOST_BYTES = 8 << 20
+MOST_VALUES = 300_000
+MOST_RECORDS = 1_000
+"""In one list. Rules may compare each with every other."""
+MOST_CACHE_ENTRIES = 10_000
+LONGEST_TEXT = 256 << 10
+DEEPEST = 20
+
+
+class Refused(UserError):
+    """The message continues a sentence that begins with the file's name."""
+
+
+def encode_snapshot(snapshot: Snapshot) -> bytes:
+    return (
+        msgspec.json.format(msgspec.json.encode(plain_data(msgspec.to_builtins(snapshot))), indent=1) + b"\n"
+    )
+
+
+def replay(content: bytes) -> Report:
+    """Runs today's rules on a stored snapshot. Raises Refused."""
+    snapshot = _decode(content)
+    for kind in _fact_kinds():
+        try:
+            snapshot.get(kind)
+        except msgspec.ValidationError as error:
+            raise _damaged(f"in the fact “{kind.key}”: {error}") from error
+    # Without it most rules would be skipped, and their silence taken for health.
+    if snapshot.get(Environment) is None:
+        raise _damaged("it records no environment")
+    return diagnose(snapshot)
+
+
+def _decode(content: bytes) -> Snapshot:
+    if len(content) > MOST_BYTES:
+        raise Refused(f"is too large: its snapshot is over {MOST_BYTES >> 20} MiB")
+    # Counted before decoding, since a value takes far more memory than its text.
+    if sum(map(content.count, (b",", b"[", b"{"))) > MOST_VALUES:
+        raise Refused(f"is too large: its snapshot has over {MOST_VALUES:,} values")
+    try:
+        data = msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8))
+        fields = cast(dict[str, Any], data) if isinstance(data, dict) else {}
+        version = fields.get("format")
+        if type(version) is int and version > FORMAT:
+            raise Refused(
+                f"has format {version}, from a newer XPU Doctor; this one reads up to format {FORMAT}. "
+                "Update XPU Doctor to open it"
+            )
+        if version not in range(1, FORMAT + 1) or "readings" not in fields:
+            raise Refused("is not an XPU Doctor bundle: its snapshot.json is another program's")
+        _check_limits(fields, "", 0)
+        snapshot = msgspec.convert(fields, Snapshot)
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+        raise _damaged(str(error)) from error
+    return snapshot
+
+
+def _check_limits(value: Any, field: str, depth: int) -> None:
+    if isinstance(value, str):
+        if len(value) > LONGEST_TEXT:
+            raise Refused(f"is too large: it has a text of over {LONGEST_TEXT:,} characters")
+    elif depth > DEEPEST:
+        raise _damaged(f"it is nested more than {DEEPEST} deep")
+    elif isinstance(value, dict):
+        for key, each in cast(dict[str, Any], value).items():
+            _check_limits(key, "", depth)
+            _check_limits(each, key, depth + 1)
+    elif isinstance(value, list):
+        items, most = cast(list[Any], value), MOST_CACHE_ENTRIES if field == "flawed" else MOST_RECORDS
+        if sum(isinstance(each, dict) for each in items) > most:
+            raise Refused(f"is too large: it has a list of over {most:,} records")
+        for each in items:
+            _check_limits(each, field, depth + 1)
+    elif isinstance(value, int) and value.bit_length() > 64:
+        raise _damaged("it has a number of over 64 bits")
+
+
+def _damaged(why: str) -> Refused:
+    return Refused(f"is damaged ({clipped(why, 300)})")
+
+
+@cache
+def _fact_kinds() -> list[type[Fact]]:
+    modules = (
+        importlib.import_module(f"{facts.__name__}.{each.name}")
+        for each in pkgutil.iter_modules(facts.__path__)
+    )
+    members = {each for module in modules for each in vars(module).values() if isinstance(each, type)}
+    return sorted(
+        (each for each in members if issubclass(each, Fact) and each is not Fact), key=lambda each: each.key
+    )

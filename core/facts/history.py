@@ -1,0 +1,28 @@
+"""What has changed since the target last passed its trials."""
+
+from msgspec import Struct
+
+from ..findings import Layer
+from . import Fact
+
+
+class Change(Struct, frozen=True):
+    what: str
+    before: str | None
+    after: str | None
+    layer: Layer | None = None
+    """None for a detail that is unlikely to be a cause."""
+
+    def __str__(self) -> str:
+        if self.before is None:
+            return f"{self.what} was added ({self.after})"
+        if self.after is None:
+            return f"{self.what} was removed (it was {self.before})"
+        return f"{self.what} went from {self.before} to {self.after}"
+
+
+class SinceHealthy(Fact, frozen=True):
+    key = "since-healthy"
+    taken: str
+    changes: tuple[Change, ...]
+    """The likeliest cause first."""
