@@ -3,10 +3,11 @@
 import argparse
 
 from ..core.machine import Machine
-from ..core.target import Subject, Target
+from ..core.target import Subject, Target, TargetKind
 from ..doctor.targets import machine_at, target_for
 
 EXIT_STATUS = {"healthy": 0, "problem": 1, "inconclusive": 3}
+OPTIONS: dict[TargetKind, str] = {"runtime": "runtime", "python": "python", "app": "app", "process": "pid"}
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +19,10 @@ def add_target_options(parser: argparse.ArgumentParser, read_only: bool = False)
     group = parser.add_argument_group("target (this shell by default)")
     one_of = group.add_mutually_exclusive_group()
     one_of.add_argument("--runtime", metavar="DIR", help="a oneAPI toolkit, prefix or library folder")
+    one_of.add_argument("--python", metavar="PATH", help="a Python interpreter, or its environment's folder")
+    one_of.add_argument("--app", metavar="PATH", help="a program, script or shared library; it is not run")
+    one_of.add_argument("--pid", metavar="N", help="a running process")
+    one_of.add_argument("--login-shell", action="store_true", help="the environment of a new login")
     if read_only:
         group.add_argument("--root", metavar="DIR", help="a mounted or unpacked system; nothing in it is run")
     parser.set_defaults(root=None)
@@ -25,5 +30,17 @@ def add_target_options(parser: argparse.ArgumentParser, read_only: bool = False)
 
 def chosen_target(arguments: argparse.Namespace) -> tuple[Target, Machine]:
     machine = machine_at(arguments.root)
-    subject = Subject("shell") if arguments.runtime is None else Subject("runtime", arguments.runtime)
-    return target_for(subject, machine), machine
+    return target_for(chosen_subject(arguments), machine), machine
+
+
+def chosen_subject(arguments: argparse.Namespace) -> Subject:
+    if arguments.login_shell:
+        from ..doctor.shells import login_shell
+
+        return Subject("shell", login_shell())
+    named = (
+        Subject(kind, path)
+        for kind, option in OPTIONS.items()
+        if (path := getattr(arguments, option)) is not None
+    )
+    return next(named, Subject("shell"))

@@ -2,8 +2,10 @@
 
 import os
 import struct
+from array import array
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from .machine import Machine
@@ -12,17 +14,30 @@ MAGIC = b"\x7fELF\x02\x01"
 HEADER = struct.Struct("<16xHH12xQQ8xH2xHH")
 SEGMENT = struct.Struct("<I4xQQ8xQ16x")
 SECTION = struct.Struct("<I20xQQ24x")
-SYMBOL = struct.Struct("<IBxH16x")
-PT_LOAD, PT_DYNAMIC = 1, 2
+SYMBOL_SIZE = RELOCATION_SIZE = 24
+PT_LOAD, PT_DYNAMIC, PT_INTERP = 1, 2, 3
 DT_NEEDED, DT_STRTAB, DT_STRSZ, DT_SONAME, DT_RPATH, DT_RUNPATH = 1, 5, 10, 14, 15, 29
 DT_VERDEF, DT_VERNEED = 0x6FFFFFFC, 0x6FFFFFFE
+DT_RELA, DT_RELASZ, DT_BIND_NOW, DT_FLAGS, DT_FLAGS_1 = 7, 8, 24, 30, 0x6FFFFFFB
+DF_BIND_NOW, DF_1_NOW, DF_1_NODEFLIB = 0x8, 0x1, 0x800
 STB_GLOBAL, VER_FLG_WEAK = 1, 2
+UNVERSIONED, HIDDEN = 1, 0x8000
 VERSION_TABLE_LIMIT = 1 << 16
 
 
 class Extent(NamedTuple):
     offset: int
     size: int
+
+
+class Import(NamedTuple):
+    name: bytes
+    version: str | None
+    position: int
+
+
+class OtherArchitecture(ValueError):
+    """An ELF file, but not a 64-bit little-endian one."""
 
 
 class Elf:
@@ -34,7 +49,9 @@ class Elf:
         self._loads: list[tuple[int, Extent]] = []
         self.needed: list[str] = []
         self.version_needs: dict[str, list[str]] = {}
-        self.versions: set[str] = set()
+        self.versions: dict[str, int] = {}
+        self.interpreter: str | None = None
+        self._needed_versions: dict[int, str] = {}
         try:
             self._parse()
         except struct.error as error:
@@ -43,7 +60,8 @@ class Elf:
     def _parse(self) -> None:
         header = self._read(Extent(0, HEADER.size))
         if not header.startswith(MAGIC):
-            raise ValueError(f"{self.path} is not a 64-bit ELF file")
+            kind = OtherArchitecture if header.startswith(MAGIC[:4]) else ValueError
+            raise kind(f"{self.path} is not a 64-bit ELF file")
         _, architecture, segments_at, sections_at, segments, sections, names = HEADER.unpack(header)
         self.architecture: int = architecture
         self._section_table = Extent(sections_at, sections * SECTION.size)
@@ -56,11 +74,15 @@ class Elf:
                 self._loads.append((address, Extent(offset, size)))
             elif kind == PT_DYNAMIC:
                 entries = list(struct.iter_unpack("<QQ", self._read(Extent(offset, size))))
+            elif kind == PT_INTERP:
+                self.interpreter = _c_string(self._read(Extent(offset, size)), 0)
         status = self._machine.stat(self.path)
         if not status or not self._loads or any(sum(extent) > status.st_size for _, extent in self._loads):
             raise ValueError(f"{self.path} is cut short or damaged")
 
-        tags = dict(entries)
+        self.identity = (status.st_dev, status.st_ino)
+        self._tags = tags = dict(entries)
+        self.skips_system_folders = bool(tags.get(DT_FLAGS_1, 0) & DF_1_NODEFLIB)
         self._strings = self._read_address(tags.get(DT_STRTAB), tags.get(DT_STRSZ, 0))
         self.needed = [self._string(value) for tag, value in entries if tag == DT_NEEDED]
         self.soname = self._string(tags[DT_SONAME]) if DT_SONAME in tags else None
@@ -69,14 +91,13 @@ class Elf:
 
         needs = self._read_address(tags.get(DT_VERNEED), VERSION_TABLE_LIMIT)
         for at, (file, first) in _chain(needs, 0, "<4xIII"):
-            self.version_needs[self._string(file)] = [
-                self._string(name)
-                for _, (flags, name) in _chain(needs, at + first, "<4xH2xII")
-                if not flags & VER_FLG_WEAK
-            ]
+            required = self.version_needs[self._string(file)] = []
+            for _, (flags, index, name) in _chain(needs, at + first, "<4xHHII"):
+                self._needed_versions[index] = self._string(name)
+                required += [] if flags & VER_FLG_WEAK else [self._string(name)]
         definitions = self._read_address(tags.get(DT_VERDEF), VERSION_TABLE_LIMIT)
-        for at, (first,) in _chain(definitions, 0, "<12xII"):
-            self.versions.add(self._string(struct.unpack_from("<I", definitions, at + first)[0]))
+        for at, (index, first) in _chain(definitions, 0, "<4xH6xII"):
+            self.versions[self._string(struct.unpack_from("<I", definitions, at + first)[0])] = index
 
     def section(self, name: str) -> bytes:
         return self._read(self._sections[name]) if name in self._sections else b""
@@ -85,22 +106,78 @@ class Elf:
         """String literals and dynamic symbol names."""
         return self._strings + self.section(".rodata")
 
+    @property
+    def has_symbols(self) -> bool:
+        """False where the section table has been stripped, so that its symbols are not known."""
+        return ".dynsym" in self._sections
+
     @cached_property
     def exports(self) -> frozenset[str]:
-        return frozenset(self._string(name) for name, _, section in self._symbols() if section)
+        return frozenset(name.decode(errors="replace") for name in self.defined)
 
     @cached_property
     def imports(self) -> frozenset[str]:
         """Symbols that another library must supply."""
-        return frozenset(
-            self._string(name)
-            for name, info, section in self._symbols()
-            if not section and info >> 4 == STB_GLOBAL
-        )
+        return frozenset(each.name.decode(errors="replace") for each in self.undefined)
 
-    def _symbols(self) -> Iterator[tuple[int, int, int]]:
+    @cached_property
+    def defined(self) -> list[bytes]:
+        strings, end = self._strings, self._strings.find
+        return [strings[at : end(0, at)] for at in compress(self._name_offsets, self._section_indexes)]
+
+    @cached_property
+    def undefined(self) -> list[Import]:
+        strings, offsets, versions = self._strings, self._name_offsets, self._version_indexes
+        bindings = self._symbol_table[4::SYMBOL_SIZE]
+        return [
+            Import(
+                strings[offsets[i] : strings.find(0, offsets[i])], self._needed_versions.get(versions[i]), i
+            )
+            for i, section in enumerate(self._section_indexes)
+            if not section and bindings[i] >> 4 == STB_GLOBAL
+        ]
+
+    def defines(self, name: bytes, version: str | None) -> bool:
+        """Whether a reference to that version of `name` binds here. An unversioned definition serves all."""
+        wanted = self.versions.get(version or "", UNVERSIONED)
+        indexes = (UNVERSIONED, wanted, wanted | HIDDEN)
+        if version is None:
+            return name in self.defined
+        return any((name, index) in self._versioned_definitions for index in indexes)
+
+    def binds_at_load(self, symbol: Import) -> bool:
+        """Otherwise the linker looks for it only when it is first called."""
+        tags = self._tags
+        now = DT_BIND_NOW in tags or tags.get(DT_FLAGS, 0) & DF_BIND_NOW or tags.get(DT_FLAGS_1, 0) & DF_1_NOW
+        return bool(now) or symbol.position in self._relocated_at_load
+
+    @cached_property
+    def _relocated_at_load(self) -> set[int]:
+        table = self._read_address(self._tags.get(DT_RELA), self._tags.get(DT_RELASZ, 0))
+        return set(array("I", table[: len(table) - len(table) % RELOCATION_SIZE])[3::6])
+
+    @cached_property
+    def _versioned_definitions(self) -> set[tuple[bytes, int]]:
+        return set(zip(self.defined, compress(self._version_indexes, self._section_indexes), strict=True))
+
+    @cached_property
+    def _symbol_table(self) -> bytes:
         table = self.section(".dynsym")
-        return SYMBOL.iter_unpack(table[: len(table) - len(table) % SYMBOL.size])
+        return table[: len(table) - len(table) % SYMBOL_SIZE]
+
+    # The table is read a column at a time: a large program has a million symbols.
+    @cached_property
+    def _name_offsets(self) -> "array[int]":
+        return array("I", self._symbol_table)[::6]
+
+    @cached_property
+    def _section_indexes(self) -> "array[int]":
+        return array("H", self._symbol_table)[3::12]
+
+    @cached_property
+    def _version_indexes(self) -> "array[int]":
+        table, count = self.section(".gnu.version"), len(self._name_offsets)
+        return array("H", table) if len(table) == 2 * count else array("H", [UNVERSIONED]) * count
 
     @cached_property
     def _sections(self) -> dict[str, Extent]:

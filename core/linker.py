@@ -1,29 +1,23 @@
-"""Finds libraries in the order of glibc's dynamic linker, without loading them. See ld.so(8)."""
+"""Finds libraries and symbols in the order of glibc's dynamic linker, without loading them. See ld.so(8)."""
 
+import os
 import posixpath
 import re
-import struct
+import stat
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from .elf import Elf
+from .elf import Elf, Import, OtherArchitecture
 from .facts.software import LinkFault
 from .machine import Machine
+from .search_path import SYSTEM_FOLDERS, SearchPath
 
-SYSTEM_FOLDERS = (
-    "/lib/x86_64-linux-gnu",
-    "/usr/lib/x86_64-linux-gnu",
-    "/lib64",
-    "/usr/lib64",
-    "/lib",
-    "/usr/lib",
-)
 EM_X86_64 = 62
-CACHE_MAGIC = b"glibc-ld.so.cache1.1"
-CACHE_HEADER_SIZE = 48
-CACHE_ENTRY = struct.Struct("<4xII4xQ")
+SEEN_LOADED = "the running program"
+SYMBOL_FAULTS_KEPT = 5
+# A plugin may count on its host for a symbol, but for none of the GPU stack's.
+STACK_SYMBOL = re.compile(rb"(ur|ze[lstx]?|umf|cl)[A-Z]|iJIT_|mkl_|_ZNK?(4sycl|6oneapi)")
 
 
 @dataclass(eq=False)
@@ -34,7 +28,11 @@ class Loaded:
     origin: str
     found_by: str
     requester: "Loaded | None"
+    global_scope: list["Loaded"]
+    """The files whose symbols every other one sees."""
     dependencies: dict[str, "Loaded | None"] = field(default_factory=dict[str, "Loaded | None"])
+    damaged: dict[str, str] = field(default_factory=dict[str, str])
+    """The names whose search ended at a file that is no library."""
 
     @property
     def path(self) -> str:
@@ -42,45 +40,112 @@ class Loaded:
 
     def closure(self) -> list["Loaded"]:
         found: list[Loaded] = [self]
+        seen = set(found)
         for library in found:
-            found += [each for each in library.dependencies.values() if each and each not in found]
+            for each in library.dependencies.values():
+                if each and each not in seen:
+                    seen.add(each)
+                    found.append(each)
         return found
 
     def faults(self) -> tuple[LinkFault, ...]:
         """Why this file would fail to load."""
-        faults: list[LinkFault] = []
-        for library in self.closure():
-            for name, supplier in library.dependencies.items():
-                if supplier is None:
-                    faults.append(LinkFault(library.path, name))
-                elif supplier.elf.versions:  # An unversioned supplier only draws a warning.
-                    faults += [
-                        LinkFault(library.path, name, supplier.path, version)
-                        for version in library.elf.version_needs.get(name, ())
-                        if version not in supplier.elf.versions
-                    ]
-        return tuple(faults)
+        return tuple(fault for fault in self.all_faults() if fault.fatal)
+
+    def all_faults(self) -> tuple[LinkFault, ...]:
+        """With the symbols that may fail later. Where a library is at fault, its symbols are no news."""
+        closure = self.closure()
+        return tuple(_library_faults(closure)) or tuple(self._symbol_faults(closure))
+
+    def _symbol_faults(self, closure: list["Loaded"]) -> Iterator[LinkFault]:
+        scope = dict.fromkeys(
+            [*closure, *self.global_scope, *(self.requester.closure() if self.requester else ())]
+        )
+        if not all(each.elf.has_symbols for each in scope):
+            return
+        wanted: dict[bytes, set[str | None]] = {}
+        for library in closure:
+            for name, version, _ in library.elf.undefined:
+                wanted.setdefault(name, set()).add(version)
+        for supplier in scope:
+            for name in wanted.keys() & supplier.elf.defined if wanted else ():
+                wanted[name] = {
+                    each for each in wanted[name] if each and not supplier.elf.defines(name, each)
+                }
+                if not wanted[name]:
+                    del wanted[name]
+        is_executable = self.requester is None and self.elf.interpreter is not None
+        for library in closure if wanted else ():
+            unbound = (each for each in library.elf.undefined if each.version in wanted.get(each.name, ()))
+            faults = [_symbol_fault(library, each, is_executable) for each in unbound]
+            yield from sorted(faults, key=lambda fault: not fault.fatal)[:SYMBOL_FAULTS_KEPT]
+
+
+def _library_faults(closure: list[Loaded]) -> Iterator[LinkFault]:
+    for library in closure:
+        for name, supplier in library.dependencies.items():
+            if supplier is None:
+                yield LinkFault(library.path, name, damaged=library.damaged.get(name))
+            elif supplier.elf.versions:  # An unversioned supplier only draws a warning.
+                for version in library.elf.version_needs.get(name, ()):
+                    if version not in supplier.elf.versions:
+                        yield LinkFault(library.path, name, supplier.path, version)
+
+
+def _symbol_fault(library: Loaded, symbol: Import, host_is_known: bool) -> LinkFault:
+    name = next(
+        (name for name, versions in library.elf.version_needs.items() if symbol.version in versions), ""
+    )
+    supplier = library.dependencies.get(name)
+    certain = host_is_known or bool(symbol.version or STACK_SYMBOL.match(symbol.name))
+    return LinkFault(
+        library.path,
+        name,
+        supplier.path if supplier else None,
+        symbol.version,
+        symbol.name.decode(errors="replace"),
+        fatal=certain and library.elf.binds_at_load(symbol),
+    )
 
 
 class Linker:
     """One modelled process: as in a real one, the first file loaded under a name serves all later users."""
 
-    def __init__(self, machine: Machine, env: Mapping[str, str], program: str | None = None) -> None:
+    def __init__(
+        self, machine: Machine, env: Mapping[str, str], program: str | None = None, mapped: Iterable[str] = ()
+    ) -> None:
+        """`mapped` are files that the real process has loaded. They outrank what a search would find."""
         self._machine = machine
-        self._env = env
+        self._search = SearchPath(machine)
+        self._env: Mapping[str, str] = {} if program and _changes_user(machine, program) else env
         self._by_name: dict[str, Loaded] = {}
+        self._by_identity: dict[tuple[int, int], Loaded] = {}
+        self._global_scope: list[Loaded] = []
+        self._mapped = {
+            elf.soname or posixpath.basename(path): elf for path in mapped if (elf := read_elf(machine, path))
+        }
         self.program: Loaded | None = None
-        if program and (elf := self._read(program)):
-            origin = posixpath.dirname(machine.real_path(program))
-            self.program = Loaded(elf, origin, "its path", None)
-        preloads = f"{env.get('LD_PRELOAD', '')} {machine.read_text('/etc/ld.so.preload') or ''}"
+        if program and (elf := read_elf(machine, program)):
+            self.program = self._add(elf, "its path", None)
+            if elf.interpreter:
+                self.program.origin = posixpath.dirname(machine.real_path(program))
+                self.program.dependencies[elf.interpreter] = self._map(elf.interpreter, self.program)
+        preloads = f"{self._env.get('LD_PRELOAD', '')} {machine.read_text('/etc/ld.so.preload') or ''}"
         first = [self._map(name, self.program) for name in re.findall(r"[^\s:]+", preloads)]
-        self._map_dependencies(each for each in (self.program, *first) if each)
+        roots = [each for each in (self.program, *first) if each]
+        self._map_dependencies(roots)
+        self._global_scope += dict.fromkeys(each for root in roots for each in root.closure())
 
-    def load(self, name: str, requester: Loaded | None = None) -> Loaded | None:
-        """What `dlopen(name)` would load when `requester` calls it."""
+    @property
+    def files(self) -> list[Loaded]:
+        """All that has been loaded so far, in order."""
+        return list(self._by_identity.values())
+
+    def load(self, name: str, requester: Loaded | None = None, shared: bool = False) -> Loaded | None:
+        """What `dlopen(name)` would load when `requester` calls it. `shared` is RTLD_GLOBAL."""
         if library := self._map(name, requester or self.program):
             self._map_dependencies([library])
+            self._global_scope += library.closure() if shared else []
         return library
 
     def loaded(self, name: str) -> Loaded | None:
@@ -89,30 +154,63 @@ class Linker:
     def candidates(self, name: str, requester: Loaded | None = None) -> Iterator[tuple[str, str]]:
         """Each path that is tried for `name`, in order, with what put it on the list."""
         if "/" in name:
-            yield _expand(name, requester), "its path"
+            yield self._search.expand(name, requester.origin if requester else None), "its path"
             return
         if requester is None or requester.elf.runpath is None:
             ancestor = requester
             while ancestor:
                 if ancestor.elf.runpath is None:
-                    yield from _in_folders(name, ancestor.elf.rpath, ancestor, "RPATH")
+                    yield from self._in_folders(name, ancestor.elf.rpath, ancestor, "RPATH")
                 ancestor = ancestor.requester
         library_path = self._env.get("LD_LIBRARY_PATH", "").replace(";", ":")
-        yield from _in_folders(name, library_path, self.program, "LD_LIBRARY_PATH")
+        yield from self._in_folders(name, library_path, self.program, "LD_LIBRARY_PATH")
         if requester:
-            yield from _in_folders(name, requester.elf.runpath, requester, "RUNPATH")
-        yield from ((path, "the linker's cache") for path in self._cache.get(name, ()))
-        yield from ((f"{folder}/{name}", "a system folder") for folder in SYSTEM_FOLDERS)
+            yield from self._in_folders(name, requester.elf.runpath, requester, "RUNPATH")
+        barred = SYSTEM_FOLDERS if requester and requester.elf.skips_system_folders else ()
+        yield from (
+            (path, "the linker's cache") for path in self._search.cached(name) if not path.startswith(barred)
+        )
+        yield from self._in_folders(name, "" if barred else ":".join(SYSTEM_FOLDERS), None, "a system folder")
+
+    def _in_folders(
+        self, name: str, folders: str | None, owner: Loaded | None, why: str
+    ) -> Iterator[tuple[str, str]]:
+        for entry in folders.split(":") if folders else ():
+            for folder in self._search.variants(
+                self._search.expand(entry, owner.origin if owner else None) or "."
+            ):
+                yield posixpath.join(folder, name), why
 
     def _map(self, name: str, requester: Loaded | None) -> Loaded | None:
-        if name in self._by_name:
-            return self._by_name[name]
+        if name not in self._by_name:
+            found, seen = self._find(name, requester), self._mapped.get(name)
+            if seen and (found is None or found[0].identity != seen.identity):
+                found = seen, SEEN_LOADED
+            if found is None:
+                return None
+            self._by_name[name] = self._add(*found, requester)
+        return self._by_name[name]
+
+    def _find(self, name: str, requester: Loaded | None) -> tuple[Elf, str] | None:
         for path, found_by in self.candidates(name, requester):
-            if elf := self._read(path):
-                library = self._by_name[name] = Loaded(elf, posixpath.dirname(path), found_by, requester)
-                self._by_name.setdefault(elf.soname or name, library)
-                return library
+            try:
+                elf = Elf(self._machine, path)
+            except (OSError, OtherArchitecture):
+                continue
+            except ValueError:  # The linker passes over another architecture's file, but not a damaged one.
+                if requester:
+                    requester.damaged[name] = path
+                return None
+            if elf.architecture == EM_X86_64:
+                return elf, found_by
         return None
+
+    def _add(self, elf: Elf, found_by: str, requester: Loaded | None) -> Loaded:
+        new = Loaded(elf, posixpath.dirname(elf.path), found_by, requester, self._global_scope)
+        library = self._by_identity.setdefault(elf.identity, new)
+        if elf.soname:
+            self._by_name.setdefault(elf.soname, library)
+        return library
 
     def _map_dependencies(self, roots: Iterable[Loaded]) -> None:
         pending = deque(roots)
@@ -123,32 +221,20 @@ class Linker:
                     dependency = library.dependencies[name] = self._map(name, library)
                     pending += [dependency] if dependency else []
 
-    def _read(self, path: str) -> Elf | None:
-        try:
-            elf = Elf(self._machine, path)
-        except (OSError, ValueError):
-            return None
-        return elf if elf.architecture == EM_X86_64 else None
 
-    @cached_property
-    def _cache(self) -> dict[str, list[str]]:
-        data = self._machine.read_bytes("/etc/ld.so.cache") or b""
-        data = data[data.find(CACHE_MAGIC) :]  # Before glibc 2.32 a table in an older format comes first.
-        entries = data[CACHE_HEADER_SIZE:][: int.from_bytes(data[20:24], "little") * CACHE_ENTRY.size]
-        text = data.decode("latin-1")
-        paths: dict[str, list[str]] = {}
-        if len(entries) % CACHE_ENTRY.size == 0:
-            for key, value, hardware_capabilities in CACHE_ENTRY.iter_unpack(entries):
-                if not hardware_capabilities:
-                    path = data[value : data.find(0, value)].decode(errors="replace")
-                    paths.setdefault(text[key : data.find(0, key)], []).append(path)
-        return paths
+def read_elf(machine: Machine, path: str) -> Elf | None:
+    """The file, if it is one that an x86-64 process can load."""
+    try:
+        elf = Elf(machine, path)
+    except (OSError, ValueError):
+        return None
+    return elf if elf.architecture == EM_X86_64 else None
 
 
-def _expand(path: str, owner: Loaded | None) -> str:
-    return re.sub(r"\$ORIGIN\b|\$\{ORIGIN}", lambda _: owner.origin, path) if owner else path
-
-
-def _in_folders(name: str, folders: str | None, owner: Loaded | None, why: str) -> Iterator[tuple[str, str]]:
-    for folder in folders.split(":") if folders else ():
-        yield posixpath.join(_expand(folder, owner) or ".", name), why
+def _changes_user(machine: Machine, program: str) -> bool:
+    """The linker ignores its variables for such a program."""
+    status = machine.stat(program)
+    return status is not None and (
+        bool(status.st_mode & stat.S_ISUID and status.st_uid != os.getuid())
+        or bool(status.st_mode & stat.S_ISGID and status.st_gid != os.getgid())
+    )

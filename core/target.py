@@ -13,8 +13,19 @@ from .machine import Machine
 TargetKind = Literal["shell", "runtime", "python", "app", "process"]
 
 # Where a prefix, a toolkit or an app keeps its runtime, most specific first.
-RUNTIME_LAYOUTS = (".", "lib", "latest/lib", "compiler/latest/lib", "compiler/*/lib", "*/lib")
-TOOLKIT_COMPONENTS = ("umf", "tcm", "tbb", "mkl", "dnnl")
+RUNTIME_LAYOUTS = (
+    ".",
+    "lib",
+    "latest/lib",
+    "linux/lib",
+    "compiler/latest/lib",
+    "compiler/*/lib",
+    "compiler/*/linux/lib",
+    "*/lib",
+)
+COMPILER_FOLDERS = ("opt/compiler/lib", "compiler/lib/intel64_lin")
+TOOLKIT_COMPONENTS = ("umf", "tcm", "tbb", "mkl", "dnnl", "ccl", "mpi", "pti")
+COMPONENT_LAYOUTS = ("lib", "lib/intel64", "lib/intel64/gcc4.8")
 
 
 class Subject(Struct, frozen=True):
@@ -22,10 +33,13 @@ class Subject(Struct, frozen=True):
 
     kind: TargetKind
     path: str = ""
+    """For a process, its id. For a shell, nothing, or the login shell that is asked for its environment."""
 
     @property
     def label(self) -> str:
-        return "This shell" if self.kind == "shell" else f"{self.kind.capitalize()} {self.path}"
+        if self.kind == "shell":
+            return f"Login shell {self.path}" if self.path else "This shell"
+        return f"{self.kind.capitalize()} {self.path}"
 
 
 class Target(Struct, frozen=True):
@@ -37,6 +51,12 @@ class Target(Struct, frozen=True):
     """Where its extension modules look for a runtime after LD_LIBRARY_PATH, as wheels do by RUNPATH."""
     client: tuple[str, ...] = ()
     """A real program of this target, which exits 0 only if the GPU worked."""
+    modules: tuple[str, ...] = ()
+    """What the program opens once it runs: extension modules and GPU plugins."""
+    sites: tuple[str, ...] = ()
+    """The folders of its Python packages, in the order of import."""
+    mapped: tuple[str, ...] = ()
+    """The libraries that it was seen to load, which outrank any search."""
 
     def with_env(self, env: Mapping[str, str]) -> "Target":
         return replace(self, env=dict(env))
@@ -67,9 +87,16 @@ def runtime_folders(machine: Machine, folder: str) -> list[str]:
         raise UserError(f"{folder} holds no oneAPI runtime: there is no libsycl or libur_loader in it.")
     if ":" in runtime or ";" in runtime:
         raise UserError(f"{runtime} has a colon or semicolon in its name, which no library path can hold.")
-    toolkit, component = posixpath.split(posixpath.dirname(posixpath.dirname(runtime)))
+    compiler = posixpath.dirname(runtime)
+    toolkit, component = posixpath.split(posixpath.dirname(compiler.removesuffix("/linux")))
     if component != "compiler":
         return [runtime]
-    # UMF's releases differ in soname, so all of them can stand on the path, newest first.
-    others = [path for name in TOOLKIT_COMPONENTS for path in machine.glob(toolkit, f"{name}/*/lib")[::-1]]
-    return [runtime, *others]
+    own = [path for layout in COMPILER_FOLDERS for path in machine.glob(compiler, layout)]
+    # A component's releases differ in soname, so all of them can stand on the path, newest first.
+    others = [
+        path
+        for name in TOOLKIT_COMPONENTS
+        for layout in COMPONENT_LAYOUTS
+        for path in machine.glob(toolkit, f"{name}/*/{layout}")[::-1]
+    ]
+    return [runtime, *own, *others]

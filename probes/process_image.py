@@ -45,7 +45,8 @@ class ProcessImage:
     def __init__(self, machine: Machine, target: Target) -> None:
         self._machine = machine
         self._env = target.env
-        self.linker = linker = Linker(machine, target.env, target.program)
+        self.linker = linker = Linker(machine, target.env, target.program, target.mapped)
+        self.modules = [each for path in target.modules if (each := linker.load(path, shared=True))]
 
         self.sycl = self._find_sycl(target)
         self.ur_loader = self._find_ur_loader(target)

@@ -34,17 +34,30 @@ class Environment(Fact, frozen=True):
 
 
 class LinkFault(Struct, frozen=True):
-    """A library that is found nowhere or, where `supplier` is set, lacks a symbol version."""
+    """A library that is found nowhere, or a symbol or symbol version that `supplier` lacks."""
 
     needed_by: str
     name: str
+    """The library. Empty for a symbol that any library might have supplied."""
     supplier: str | None = None
     version: str | None = None
+    symbol: str | None = None
+    damaged: str | None = None
+    """The file at which the search ended, because it is no library."""
+    fatal: bool = True
+    """False for a symbol that is looked up only when called, or that a host program may supply."""
+
+    @property
+    def missing(self) -> bool:
+        return self.supplier is None and self.symbol is None
 
     def __str__(self) -> str:
-        if self.supplier is None:
-            return f"{self.needed_by} needs {self.name}, which is not found."
-        return f"{self.needed_by} needs {self.version}, which {self.supplier} lacks."
+        if self.missing:
+            state = f"{self.damaged} is damaged or no library" if self.damaged else None
+            return f"{self.needed_by} needs {self.name}, {f'and {state}' if state else 'which is not found'}."
+        wanted = f"{self.symbol} ({self.version})" if self.symbol and self.version else self.symbol
+        lack = f"{self.supplier} lacks" if self.supplier else "none of its libraries has"
+        return f"{self.needed_by} needs {wanted or self.version}, which {lack}."
 
 
 class Package(Struct, frozen=True):

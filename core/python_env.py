@@ -1,0 +1,101 @@
+"""A Python environment as its files show it, without running its interpreter."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+
+from .machine import Machine
+
+INTERPRETER_NAME = re.compile(r"python[\d.]*t?")
+SITE_LAYOUTS = (
+    "local/lib/{}/dist-packages",
+    "lib/{}/site-packages",
+    "lib64/{}/site-packages",
+    "lib/{}/dist-packages",
+    "lib/python3/dist-packages",
+)
+IPEX = "intel_extension_for_pytorch"
+# What each framework's import opens, in order.
+MODULES = {
+    "torch": ("lib/libtorch_global_deps.so", "_C.*.so"),
+    IPEX: ("lib/libintel-ext-pt-gpu.so",),
+    "dpctl": ("_sycl_queue.*.so",),
+    "dpnp": ("libdpnp_backend_c.so",),
+    "tensorflow-plugins": ("libitex_gpu.so",),
+    "intel_extension_for_tensorflow": ("libitex_gpu*.so",),
+}
+
+
+def is_prefix(machine: Machine, folder: str) -> bool:
+    return machine.is_file(f"{folder}/pyvenv.cfg") or machine.is_dir(f"{folder}/conda-meta")
+
+
+def interpreter_in(machine: Machine, prefix: str) -> str | None:
+    return next(filter(machine.is_file, (f"{prefix}/bin/python", f"{prefix}/bin/python3")), None)
+
+
+def site_folders(machine: Machine, interpreter: str, env: Mapping[str, str]) -> tuple[str, ...]:
+    """Where it imports packages from, in order."""
+    real = machine.real_path(interpreter)
+    prefix = posixpath.dirname(posixpath.dirname(interpreter))
+    prefixes = [env.get("PYTHONUSERBASE") or f"{env.get('HOME', '')}/.local"] * (
+        not env.get("PYTHONNOUSERSITE")
+    )
+    prefixes.append(posixpath.dirname(posixpath.dirname(real)))
+    if (settings := machine.read_text(f"{prefix}/pyvenv.cfg")) is not None:
+        inherits = re.search(r"include-system-site-packages\s*=\s*true", settings, re.I)
+        prefixes = [prefix, *(prefixes if inherits else ())]
+    named = re.search(r"python3\.\d+t?$", real)
+    layouts = [layout.format(named[0] if named else "python3.*") for layout in SITE_LAYOUTS]
+    sites = [path for each in prefixes for layout in layouts for path in machine.glob(each, layout)]
+    distinct: dict[str, str] = {}
+    for site in (*filter(None, env.get("PYTHONPATH", "").split(":")), *sites):
+        distinct.setdefault(machine.real_path(site), site)
+    return tuple(distinct.values())
+
+
+def library_folders(sites: Sequence[str]) -> tuple[str, ...]:
+    """Where wheels put their shared libraries: the `lib` above `python3.x/site-packages`."""
+    return tuple(
+        dict.fromkeys(site.rpartition("/python3")[0] for site in sites if site.endswith("-packages"))
+    )
+
+
+def package_folder(machine: Machine, sites: Sequence[str], name: str) -> str | None:
+    return next(filter(machine.is_dir, (f"{site}/{name}" for site in sites)), None)
+
+
+def extension_modules(machine: Machine, sites: Sequence[str]) -> tuple[str, ...]:
+    return tuple(
+        path
+        for name, patterns in MODULES.items()
+        if (folder := package_folder(machine, sites, name))
+        for pattern in patterns
+        for path in machine.glob(folder, pattern)
+    )
+
+
+def torch_build(machine: Machine, sites: Sequence[str]) -> tuple[str, str] | None:
+    """Its version, and what it was built for: xpu, cuda, hip or cpu."""
+    folder = package_folder(machine, sites, "torch")
+    text = machine.read_text(f"{folder}/version.py") if folder else None
+    values = dict(re.findall(r"""^(\w+)[^=\n]*=\s*['"]([^'"\n]+)['"]""", text or "", re.M))
+    if "__version__" not in values:
+        return None
+    # version.py has named xpu only since 2.6.
+    if machine.is_file(f"{folder}/lib/libtorch_xpu.so") or values["__version__"].endswith("+xpu"):
+        return values["__version__"], "xpu"
+    return values["__version__"], next((each for each in ("xpu", "cuda", "hip") if each in values), "cpu")
+
+
+def gpu_frameworks(machine: Machine, sites: Sequence[str]) -> list[str]:
+    """Those that can be tried on an Intel GPU, by the names under which they are imported."""
+    torch, extension = torch_build(machine, sites), package_folder(machine, sites, IPEX)
+    # Before 2.5 the extension brought all the GPU code, to a torch that had none.
+    extended = bool(extension) and machine.is_file(f"{extension}/{MODULES[IPEX][0]}")
+    present = {
+        IPEX: bool(torch) and extended,
+        "torch": torch is not None and (torch[1] == "xpu" or extended),
+        "dpctl": package_folder(machine, sites, "dpctl") is not None,
+    }
+    return [name for name, is_there in present.items() if is_there]
