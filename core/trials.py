@@ -12,6 +12,7 @@ STEP_TITLES = {
     "copy": "copying memory",
     "kernel-in-order": "running a kernel on an in-order queue",
     "kernel-out-of-order": "running a kernel on an out-of-order queue",
+    "graph-order": "running a graph of kernels that must wait for one another",
     "graph-query": "asking twice whether a graph is being captured",
     "together": "using all the GPUs in one program",
     "binary-sizes": "asking for the size of a program's binaries",
@@ -19,6 +20,11 @@ STEP_TITLES = {
     "sycl-ls": "running sycl-ls",
     "client": "running the program",
 }
+WORKLOAD_STEP = "workload "
+"""Followed by a workload's name, the step of a trial that `bench` made."""
+GRAPHS_ARE_RIGHT = "if a program's graph goes wrong here, the fault lies above the runtime"
+NO_ROOM = ("OUT_OF_DEVICE_MEMORY", "MEM_OBJECT_ALLOCATION_FAILURE")
+NOT_OFFERED = ("UNSUPPORTED_FEATURE", "INVALID_QUEUE_PROPERTIES")
 BACKEND_TITLES = {
     "level-zero": "Level Zero",
     "ur-level-zero": "SYCL over Level Zero",

@@ -16,7 +16,7 @@ from ..core.facts.software import Adapters, Libraries
 from ..core.machine import Machine
 from ..core.snapshot import Snapshot
 from ..core.target import Target
-from ..core.trials import Ending, Trial
+from ..core.trials import GRAPHS_ARE_RIGHT, NO_ROOM, NOT_OFFERED, Ending, Trial
 from ..native.backends import route_to
 from ..native.supervisor import Supervisor
 from ..rules.common import selector_in_force
@@ -29,11 +29,10 @@ RESTS_ON = {
     "copy": ("context",),
     "graph-query": ("context",),
     "kernel-in-order": ("context", "copy"),
-    **dict.fromkeys(("kernel-out-of-order", *BINARY_STEPS), (*BASIC_STEPS, "together")),
+    **dict.fromkeys(("graph-order", "kernel-out-of-order", *BINARY_STEPS), (*BASIC_STEPS, "together")),
 }
 REQUIRED_STEPS = (*BASIC_STEPS, "together")
-NOT_OFFERED = ("UNSUPPORTED_FEATURE", "INVALID_QUEUE_PROPERTIES")
-NO_ROOM = ("OUT_OF_DEVICE_MEMORY", "MEM_OBJECT_ALLOCATION_FAILURE")
+PASSES = {"graph-order": Ending("passed", detail=GRAPHS_ARE_RIGHT)}
 OTHER_ADAPTER = {"level-zero-v1": "level-zero-v2", "level-zero-v2": "level-zero-v1"}
 SYCL_LS_SECONDS = 18.0
 CLIENT_SECONDS = 60.0
@@ -147,10 +146,9 @@ class TrialRunner:
                 continue
             through_ur = path.device.backend != "opencl"
             alone = len(_gpus_in_use(paths, path.device.backend)) < 2
-            steps = [
-                *BASIC_STEPS,
-                *(BINARY_STEPS if through_ur and alone and path.in_use and path.device.kind == "gpu" else ()),
-            ]
+            thorough = through_ur and path.in_use and path.device.kind == "gpu"
+            steps = [*BASIC_STEPS, *(BINARY_STEPS if thorough and alone else ())]
+            steps += ["graph-order"] if thorough else []
             steps += ["kernel-out-of-order", *(["graph-query"] if through_ur and self._asks_graph else [])]
             trials += self._run_steps([path], steps)
         return trials
@@ -176,7 +174,9 @@ class TrialRunner:
         while steps:
             job = CheckJob(route, tuple(each.index for each in devices), tuple(steps))
             passed, ending = self._supervisor.run_task(run_checks, job, str, env, route.preload)
-            trials += [replace(blank, step=step) for step in passed]
+            trials += [
+                replace(blank, step=step, ending=PASSES.get(step, blank.ending)) for step in passed if step
+            ]
             if len(passed) == len(steps):
                 break
             step, *steps = steps[len(passed) :]

@@ -44,8 +44,8 @@ def serve() -> None:
 
 
 def _start(job: Job) -> Iterator[object]:
+    for path in job.preload:  # Before the task's imports, which may load another C++ library.
+        library.Library(path, "")
     task: Callable[[object], Iterator[object]] = getattr(importlib.import_module(job.module), job.function)
     argument_type = next(iter(typing.get_type_hints(task).values()))
-    for path in job.preload:
-        library.Library(path, "")
     return task(msgspec.json.decode(job.argument, type=argument_type))

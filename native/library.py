@@ -1,7 +1,7 @@
 """A C library whose functions return a result code. Only a child process ever makes one."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ctypes import byref, c_int, c_size_t, c_uint32, c_void_p
 
 from ..core.errors import Unavailable
@@ -61,6 +61,13 @@ class Library:
     def call(self, name: str, *arguments: object, seconds: float = CALL_SECONDS) -> None:
         if code := self.attempt(name, *arguments, seconds=seconds):
             raise CallFailed(self.api, name, code)
+
+    def call_each(self, name: str, calls: Sequence[Callable[[object], int]], last: Sequence[object]) -> None:
+        """Calls that lack only their last argument. One announcement covers all: each takes microseconds."""
+        announce(name, CALL_SECONDS)
+        for call, argument in zip(calls, last, strict=True):
+            if code := call(argument):
+                raise CallFailed(self.api, name, code)
 
     def create(self, name: str, *arguments: object, seconds: float = CALL_SECONDS) -> c_void_p:
         """For a function whose last parameter receives a handle."""

@@ -22,7 +22,7 @@ class UrDevice(NamedTuple):
 class Ur(Library):
     def __init__(self, path: str) -> None:
         super().__init__(path, "ur")
-        self.abi = ur_abi.choose_abi(self.exports, Elf(Machine(), path).versions)
+        self.abi = ur_abi.choose_abi(self.exports, set(Elf(Machine(), path).versions))
         code = self.attempt("urLoaderInit", 0, None, seconds=SLOW_CALL_SECONDS)
         if code and code not in NOTHING_THERE:
             raise CallFailed(self.api, "urLoaderInit", code)

@@ -1,7 +1,7 @@
 """Unified Runtime's constants and structures, and how its signatures differ from 2025.0 to 2026.2."""
 
 from collections.abc import Callable
-from ctypes import Structure, c_size_t, c_uint32, c_void_p
+from ctypes import Structure, c_bool, c_size_t, c_uint32, c_void_p
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -12,14 +12,19 @@ class DeviceInfo(IntEnum):
     TYPE = 0
     VENDOR_ID = 1
     DEVICE_ID = 2
+    MAX_COMPUTE_UNITS = 3
+    HALF_FP_CONFIG = 8
     DOUBLE_FP_CONFIG = 9
+    MAX_CLOCK_FREQUENCY = 25
     MAX_MEM_ALLOC_SIZE = 28
+    GLOBAL_MEM_CACHE_SIZE = 45
     GLOBAL_MEM_SIZE = 46
     HOST_UNIFIED_MEMORY = 53
     NAME = 66
     DRIVER_VERSION = 68
     PCI_ADDRESS = 89
     IP_VERSION = 113
+    COMMAND_BUFFER_SUPPORT_EXP = 0x1000
 
 
 class ProgramInfo(IntEnum):
@@ -39,7 +44,11 @@ PROGRAM_BUILD_INFO_LOG = 2
 DEVICE_TYPE_ALL, DEVICE_TYPE_GPU, DEVICE_TYPE_CPU = 2, 3, 4
 STRUCTURE_TYPE_QUEUE_PROPERTIES = 14
 STRUCTURE_TYPE_EXP_KERNEL_ARG_PROPERTIES = 0x5000
-QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1
+STRUCTURE_TYPE_EXP_COMMAND_BUFFER_DESC = 0x1000
+QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE, QUEUE_FLAG_PROFILING_ENABLE = 1, 2
+PROFILING_INFO_COMMAND_START, PROFILING_INFO_COMMAND_END = 2, 3
+KERNEL_GROUP_INFO_WORK_GROUP_SIZE, KERNEL_GROUP_INFO_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 1, 4
+EXP_PEER_INFO_ACCESS_SUPPORT = 0
 EXP_KERNEL_ARG_TYPE_VALUE, EXP_KERNEL_ARG_TYPE_POINTER = 0, 1
 RESULT_ERROR_DEVICE_NOT_FOUND = 18
 RESULT_ERROR_UNINITIALIZED = 37
@@ -48,6 +57,16 @@ RESULT_ERROR_UNSUPPORTED_FEATURE = 44
 
 class QueueProperties(Structure):
     _fields_ = (("stype", c_uint32), ("pNext", c_void_p), ("flags", c_uint32))
+
+
+class CommandBufferDescription(Structure):
+    _fields_ = (
+        ("stype", c_uint32),
+        ("pNext", c_void_p),
+        ("isUpdatable", c_bool),
+        ("isInOrder", c_bool),
+        ("enableProfiling", c_bool),
+    )
 
 
 class KernelArgument(Structure):
@@ -67,6 +86,8 @@ class Abi(NamedTuple):
     binary_takes_device_list: bool
     build_takes_flags: bool
     launch: Literal["plain", "with-properties", "with-arguments"]
+    append: Literal["plain", "with-events", "with-arguments"]
+    """How a launch joins a command buffer."""
 
 
 KNOWN_INTERFACES = frozenset({"LIBUR_LOADER_0.10", "LIBUR_LOADER_0.11", "LIBUR_LOADER_0.12"})
@@ -81,9 +102,11 @@ def choose_abi(exports: Callable[[str], bool], interfaces: set[str]) -> Abi:
     settled = not with_arguments or (one_adapter and exports("urQueueIsGraphCaptureEnabledExp"))
     if not (interfaces & KNOWN_INTERFACES and launches and settled):
         raise Unavailable("This Unified Runtime has an interface that XPU Doctor does not know.")
+    append = "plain" if "LIBUR_LOADER_0.10" in interfaces else "with-events"
     return Abi(
         platform_get_takes_one_adapter=one_adapter,
         binary_takes_device_list="LIBUR_LOADER_0.10" not in interfaces,
         build_takes_flags=with_arguments,
         launch="with-arguments" if with_arguments else "with-properties" if one_adapter else "plain",
+        append="with-arguments" if exports("urCommandBufferAppendKernelLaunchWithArgsExp") else append,
     )

@@ -3,12 +3,13 @@
 import ctypes
 from collections.abc import Sequence
 from ctypes import byref, c_bool, c_size_t, c_void_p
+from functools import partial
 
 from . import ur_abi
-from .compute import Argument, Buffer, Compute, kernel_file
+from .compute import Argument, Buffer, Calls, Command, Compute, GroupSizes, Shape, Traits, kernel_file
 from .library import SLOW_CALL_SECONDS, CallFailed, handle_array, sizes
 from .ur import Ur, UrDevice
-from .ur_abi import KernelArgument, ProgramInfo
+from .ur_abi import DeviceInfo, KernelArgument, ProgramInfo
 
 NO_EVENTS = (0, None, None)
 
@@ -81,13 +82,35 @@ class UrContext:
 class UrCompute(Compute):
     def __init__(self, context: UrContext, device: UrDevice) -> None:
         self.context = context
-        self.ur = context.ur
+        self.library = self.ur = context.ur
         self.ur_device = device
         self.device = device.description
+        with_arguments = self.ur.abi.launch == "with-arguments"
+        self.calls = Calls(
+            "urEnqueueKernelLaunchWithArgsExp" if with_arguments else "urEnqueueKernelLaunch",
+            "urQueueFinish",
+            "urEventGetProfilingInfo",
+            ur_abi.PROFILING_INFO_COMMAND_START,
+            ur_abi.PROFILING_INFO_COMMAND_END,
+            "urEventRelease",
+        )
         self.open_queue()
 
-    def open_queue(self, in_order: bool = True) -> None:
+    def number(self, info: DeviceInfo) -> int:
+        return self.ur.number("urDeviceGetInfo", self.ur_device.handle, info) or 0
+
+    def traits(self) -> Traits:
+        return Traits(
+            self.number(DeviceInfo.MAX_COMPUTE_UNITS),
+            self.number(DeviceInfo.MAX_CLOCK_FREQUENCY),
+            self.number(DeviceInfo.GLOBAL_MEM_CACHE_SIZE),
+            # The CUDA adapter always answers 0, but every GPU that takes our PTX has half precision.
+            bool(self.number(DeviceInfo.HALF_FP_CONFIG)) or self.device.backend == "ur-cuda",
+        )
+
+    def open_queue(self, in_order: bool = True, timed: bool = False) -> None:
         flags = 0 if in_order else ur_abi.QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        flags |= ur_abi.QUEUE_FLAG_PROFILING_ENABLE if timed else 0
         properties = ur_abi.QueueProperties(ur_abi.STRUCTURE_TYPE_QUEUE_PROPERTIES, None, flags)
         self.queue = self.ur.create(
             "urQueueCreate", self.context.handle, self.ur_device.handle, byref(properties)
@@ -97,13 +120,33 @@ class UrCompute(Compute):
         place = (self.context.handle, self.ur_device.handle)
         return Buffer(self.ur.create("urUSMDeviceAlloc", *place, None, None, c_size_t(size)), size)
 
-    def write(self, buffer: Buffer, data: bytes) -> None:
-        self._copy(buffer.handle, data, len(data))
+    def free(self, buffer: Buffer) -> None:
+        self.ur.call("urUSMFree", self.context.handle, buffer.handle)
 
-    def read(self, buffer: Buffer) -> bytes:
-        data = ctypes.create_string_buffer(buffer.size)
-        self._copy(data, buffer.handle, buffer.size)
-        return data.raw
+    def allocate_pinned(self, size: int) -> int:
+        return self.ur.create("urUSMHostAlloc", self.context.handle, None, None, c_size_t(size)).value or 0
+
+    def free_pinned(self, address: int) -> None:
+        self.ur.call("urUSMFree", self.context.handle, c_void_p(address))
+
+    def upload(self, buffer: Buffer, address: int, size: int) -> None:
+        self.copy(buffer.handle, c_void_p(address), size)
+
+    def download(self, buffer: Buffer, address: int, size: int) -> None:
+        self.copy(c_void_p(address), buffer.handle, size)
+
+    def copy(self, destination: c_void_p, source: c_void_p, size: int) -> None:
+        self.ur.call("urEnqueueUSMMemcpy", self.queue, True, destination, source, c_size_t(size), *NO_EVENTS)
+
+    def reach(self, peer: "UrCompute") -> bool:
+        """Opens the way to another device's memory, where there is one."""
+        pair = (self.ur_device.handle, peer.ur_device.handle)
+        if peer.context is not self.context or not self.ur.number(
+            "urUsmP2PPeerAccessGetInfoExp", *pair, ur_abi.EXP_PEER_INFO_ACCESS_SUPPORT
+        ):
+            return False
+        self.ur.attempt("urUsmP2PEnablePeerAccessExp", *pair)  # Refused where it is open already.
+        return True
 
     def build(self, module: str) -> c_void_p:
         return self.context.build(module)
@@ -111,18 +154,25 @@ class UrCompute(Compute):
     def kernel(self, program: c_void_p, name: str) -> c_void_p:
         return self.ur.create("urKernelCreate", program, name.encode())
 
-    def launch(
-        self,
-        kernel: c_void_p,
-        arguments: Sequence[Argument],
-        items: tuple[int, ...],
-        group: tuple[int, ...] | None = None,
-    ) -> None:
-        shape = (self.queue, kernel, len(items), sizes((0,) * len(items)), sizes(items), sizes(group))
+    def group_sizes(self, kernel: c_void_p) -> GroupSizes:
+        ask = partial(self.ur.number, "urKernelGetGroupInfo", kernel, self.ur_device.handle)
+        return GroupSizes(
+            ask(ur_abi.KERNEL_GROUP_INFO_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) or 1,
+            ask(ur_abi.KERNEL_GROUP_INFO_WORK_GROUP_SIZE) or 1,
+        )
+
+    def prepare(
+        self, kernel: c_void_p, arguments: Sequence[Argument], items: Shape, group: Shape | None = None
+    ) -> Command:
         if self.ur.abi.launch == "with-arguments":
-            records = (KernelArgument * len(arguments))(*(_record(*each) for each in enumerate(arguments)))
-            self.ur.call("urEnqueueKernelLaunchWithArgsExp", *shape, len(records), records, None, *NO_EVENTS)
-            return
+            rest = (len(arguments), argument_records(arguments), None)
+        else:
+            self.set_arguments(kernel, arguments)
+            rest = (0, None) if self.ur.abi.launch == "with-properties" else ()
+        launch = self.ur.function(self.calls.launch)
+        return partial(launch, self.queue, kernel, *work_shape(items, group), *rest, 0, None)
+
+    def set_arguments(self, kernel: c_void_p, arguments: Sequence[Argument]) -> None:
         for index, value in enumerate(arguments):
             if isinstance(value, Buffer):
                 self.ur.call("urKernelSetArgPointer", kernel, index, None, value.handle)
@@ -130,19 +180,19 @@ class UrCompute(Compute):
                 self.ur.call(
                     "urKernelSetArgValue", kernel, index, c_size_t(ctypes.sizeof(value)), None, byref(value)
                 )
-        properties = (0, None) if self.ur.abi.launch == "with-properties" else ()
-        self.ur.call("urEnqueueKernelLaunch", *shape, *properties, *NO_EVENTS)
-
-    def finish(self) -> None:
-        self.ur.call("urQueueFinish", self.queue)
 
     def ask_if_capturing(self) -> None:
         code = self.ur.attempt("urQueueIsGraphCaptureEnabledExp", self.queue, byref(c_bool()))
         if code not in (0, ur_abi.RESULT_ERROR_UNSUPPORTED_FEATURE):
             raise CallFailed("ur", "urQueueIsGraphCaptureEnabledExp", code)
 
-    def _copy(self, destination: object, source: object, size: int) -> None:
-        self.ur.call("urEnqueueUSMMemcpy", self.queue, True, destination, source, c_size_t(size), *NO_EVENTS)
+
+def work_shape(items: Shape, group: Shape | None) -> tuple[object, ...]:
+    return len(items), sizes((0,) * len(items)), sizes(items), sizes(group)
+
+
+def argument_records(arguments: Sequence[Argument]) -> "ctypes.Array[KernelArgument]":
+    return (KernelArgument * len(arguments))(*(_record(*each) for each in enumerate(arguments)))
 
 
 def _handles(devices: list[UrDevice]) -> "ctypes.Array[c_void_p]":
@@ -152,6 +202,7 @@ def _handles(devices: list[UrDevice]) -> "ctypes.Array[c_void_p]":
 def _record(index: int, value: Argument) -> KernelArgument:
     if isinstance(value, Buffer):
         kind, size, address = ur_abi.EXP_KERNEL_ARG_TYPE_POINTER, ctypes.sizeof(c_void_p), value.handle
-    else:
-        kind, size, address = ur_abi.EXP_KERNEL_ARG_TYPE_VALUE, ctypes.sizeof(value), ctypes.addressof(value)
+    else:  # Unlike a bare address, a cast pointer keeps the value alive.
+        kind, size = ur_abi.EXP_KERNEL_ARG_TYPE_VALUE, ctypes.sizeof(value)
+        address = ctypes.cast(ctypes.pointer(value), c_void_p)
     return KernelArgument(ur_abi.STRUCTURE_TYPE_EXP_KERNEL_ARG_PROPERTIES, None, kind, index, size, address)

@@ -8,12 +8,15 @@ import sys
 from pathlib import Path
 
 KERNELS = Path(__file__).resolve().parent.parent / "assets" / "kernels"
-CLANG = ["clang-15", "-O2", "-cl-std=CL1.2", "-x", "cl", "-", "-o", "-"]
+# Each driver vectorizes for its own hardware, and SPIR-V has no form for what LLVM's vectorizers make.
+OPTIMIZE = ["-O2", "-fno-vectorize", "-fno-slp-vectorize"]
+CLANG = ["clang-15", *OPTIMIZE, "-cl-std=CL1.2", "-I", str(KERNELS), "-x", "cl", "-", "-o", "-"]
 TO_BITCODE = [*CLANG, "-c", "-target", "spir64", "-Xclang", "-no-opaque-pointers", "-emit-llvm"]
 TO_SPIRV = ["llvm-spirv-15", "-", "-o", "-"]
 TO_PTX = [
     *CLANG,
     *("-S", "-target", "nvptx64--nvidiacl", "-march=sm_70", "-nocudalib"),
+    *("-Xclang", "-cl-ext=+cl_khr_fp16"),
     *("-Xclang", "-mlink-builtin-bitcode", "-Xclang", "/usr/lib/clc/nvptx64--nvidiacl.bc"),
 ]
 

@@ -6,13 +6,14 @@ from ctypes import c_uint32, c_void_p, sizeof
 
 from msgspec import Struct
 
-from ..core.errors import Unavailable
+from ..core.errors import NotApplicable, Unavailable
 from ..core.trials import Ending
 from ..native.backends import Route, open_devices
 from ..native.compute import Compute
 from ..native.level_zero import LevelZero
 from ..native.library import Failure
 from ..native.ur_compute import UrCompute
+from .graphs import ARGUMENT_PLACES, SIX_NODES, CheckedGraph, offers_graphs
 
 ITEMS = 1024
 ROUNDS = 4
@@ -26,12 +27,16 @@ class CheckJob(Struct, frozen=True):
 
 
 def run_checks(job: CheckJob) -> Iterator[str]:
-    """Yields the name of each step that has passed. The first that does not ends the child."""
+    """Yields the name of each step that has passed, or "" if it does not apply. A failure ends the child."""
     computes = open_devices(job.route, job.indexes)
     for step in job.steps:
-        for compute in computes:
-            STEPS[step](compute)
-        yield step
+        try:
+            for compute in computes:
+                STEPS[step](compute)
+        except NotApplicable:
+            yield ""
+        else:
+            yield step
 
 
 def check_memory_is_full(job: CheckJob) -> Iterator[bool]:
@@ -66,6 +71,13 @@ def _kernel(compute: Compute, in_order: bool = True, program: c_void_p | None = 
     _compare(compute.read(buffer), expected)
 
 
+def _graph_order(compute: Compute) -> None:
+    if not offers_graphs(compute):
+        raise NotApplicable
+    for place in ARGUMENT_PLACES:
+        CheckedGraph(compute, SIX_NODES, place).check()
+
+
 def _graph_query(compute: Compute) -> None:
     assert isinstance(compute, UrCompute)
     # The faulty wrapper checks its pointer only on the first call in a process.
@@ -95,6 +107,7 @@ STEPS: dict[str, Callable[[Compute], None]] = {
     "copy": _copy,
     "kernel-in-order": _kernel,
     "kernel-out-of-order": lambda compute: _kernel(compute, in_order=False),
+    "graph-order": _graph_order,
     "graph-query": _graph_query,
     "together": _kernel,
     "binary-sizes": _binary_sizes,

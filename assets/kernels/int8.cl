@@ -1,0 +1,4 @@
+#include "arithmetic.h"
+
+TURN(int8, uchar, 4, PLAIN)
+TURN(int8, uchar, 16, PLAIN)

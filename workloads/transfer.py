@@ -1,0 +1,111 @@
+"""Copies between the host and a device, and from one device to another."""
+
+import ctypes
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+
+from ..core.errors import Unavailable
+from ..core.units import byte_size
+from ..native.compute import Buffer, Compute
+from ..native.opencl_compute import ClCompute
+from ..native.ur_compute import UrCompute
+from .events import Events
+from .measure import Exercise, measure
+from .rig import MIB, Array, Rig, compare
+
+SIZES = (64 << 10, MIB, 32 * MIB)
+Copy = Callable[[Buffer, int, int], None]
+
+
+def transfer(rig: Rig) -> Events:
+    compute = rig.compute
+    rig.use_queue(timed=False)
+    buffer, data = rig.allocate(SIZES[-1]), _random_words(rig)
+    with _pinned(compute) as pinned:
+        pageable = np.empty_like(data)
+        for size in SIZES:
+            for memory, host in (("pageable", pageable), ("pinned", pinned)):
+                yield from _both_ways(
+                    rig, memory, buffer, host[: size // 8], data, compute.upload, compute.download
+                )
+        if isinstance(compute, ClCompute):
+            yield from _both_ways(
+                rig, "mapped", buffer, pageable, data, compute.upload_mapped, compute.download_mapped
+            )
+
+
+def device_to_device(rig: Rig) -> Events:
+    if not rig.peers:
+        raise Unavailable("It takes two GPUs on one backend.")
+    rig.use_queue(timed=False)
+    data = _random_words(rig)
+    source = rig.holding(data)
+    for peer in rig.peers:
+        with _pinned(rig.compute) as staging:
+            yield from _to_peer(rig, peer, source, data, staging)
+
+
+def _both_ways(
+    rig: Rig, memory: str, buffer: Buffer, host: Array, data: Array, upload: Copy, download: Copy
+) -> Events:
+    data = data[: host.size]
+    data += np.uint64(1)  # So that what an earlier copy left cannot pass for this one's.
+    host[:] = data
+    up, down = (partial(copy, buffer, host.ctypes.data, host.nbytes) for copy in (upload, download))
+
+    def check_download() -> None:
+        compare(host, data)
+        host.fill(0)
+
+    def check_upload() -> None:
+        host.fill(0)
+        down()
+        compare(host, data)
+
+    for way, copy, check in (("to device", up, check_upload), ("from device", down, check_download)):
+        variant = f"{way}, {memory}, {byte_size(host.nbytes)}"
+        yield from measure(
+            rig, Exercise("GB/s", host.nbytes / 1e9, partial(rig.time_on_host, copy), check, variant)
+        )
+        host.fill(0)
+
+
+def _to_peer(rig: Rig, peer: Compute, source: Buffer, data: Array, staging: Array) -> Events:
+    own, size, address = rig.compute, source.size, staging.ctypes.data
+    direct = isinstance(own, UrCompute) and isinstance(peer, UrCompute) and own.reach(peer)
+    destination = peer.allocate(size)
+
+    def copy() -> None:
+        if direct and isinstance(own, UrCompute):
+            own.copy(destination.handle, source.handle, size)
+        else:
+            own.download(source, address, size)
+            peer.upload(destination, address, size)
+
+    def check() -> None:
+        staging.fill(0)
+        peer.download(destination, address, size)
+        compare(staging, data)
+        peer.write(destination, bytes(size))
+
+    peer.write(destination, bytes(size))
+    variant = f"to device {peer.device.index}, {peer.device.name}"
+    detail = "direct" if direct else "through the host's memory"
+    yield from measure(
+        rig, Exercise("GB/s", size / 1e9, partial(rig.time_on_host, copy), check, variant, detail)
+    )
+    peer.free(destination)
+
+
+def _random_words(rig: Rig) -> Array:
+    return rig.random.bit_generator.random_raw(SIZES[-1] // 8)
+
+
+@contextmanager
+def _pinned(compute: Compute) -> Generator[Array]:
+    address = compute.allocate_pinned(SIZES[-1])
+    yield np.ctypeslib.as_array((ctypes.c_uint64 * (SIZES[-1] // 8)).from_address(address))
+    compute.free_pinned(address)
