@@ -19,6 +19,10 @@ def data_folder() -> Path:
     return platformdirs.user_data_path(APP)
 
 
+def fixes_folder() -> Path:
+    return data_folder() / "fixes"
+
+
 def state_folder() -> Path:
     return platformdirs.user_state_path(APP)
 

@@ -1,46 +1,93 @@
 """The scan: probes, trials and rules give findings; then the findings' remedies are tried."""
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from ..core.findings import Report
+from ..core.folders import fixes_folder
 from ..core.machine import Machine
 from ..core.target import Target
 from ..rules.engine import diagnose
 from .examine import examine
 from .progress import Watcher
 
+if TYPE_CHECKING:
+    from ..native.supervisor import Supervisor
 
-def scan_without_trials(
-    target: Target, machine: Machine, watcher: Watcher, why: str, quick: bool = False
-) -> Report:
-    """Loads and runs nothing."""
-    return diagnose(replace(examine(target, machine, watcher, withheld=why), quick=quick))
+# What is imported inside the functions here is what a quick scan is spared.
 
 
 def scan(
-    target: Target, machine: Machine, watcher: Watcher, *, quick: bool = False, confirmed: bool = False
+    target: Target,
+    machine: Machine,
+    watcher: Watcher,
+    *,
+    quick: bool = False,
+    confirmed: bool = False,
+    bare: bool = False,
 ) -> Report:
-    """Raises Cancelled, and LastScanUnfinished unless the user has `confirmed` that trials may run again."""
+    """Examines the target with the fixes that cover it, unless `bare`.
+
+    Raises Cancelled, and LastScanUnfinished unless the user has `confirmed` that trials may run again.
+    """
     if quick:
         return scan_without_trials(target, machine, watcher, "A quick scan loads no GPU library.", quick=True)
     if not machine.live:
         return scan_without_trials(target, machine, watcher, "Nothing is loaded or run from another system.")
 
-    # A quick scan is spared these imports.
-    from ..remedies.catalog import PLANNERS
-    from ..remedies.plan import Choices
-    from .attempts import run_trials, try_remedy
+    from .attempts import run_trials
+    from .fix_review import review_fixes
+    from .fixes_in_force import covers, current_fixes, with_fixes
+    from .history import with_history
     from .session import gpu_session
 
+    fixes = [] if bare else current_fixes()
+    treated = with_fixes(target, [fix for fix in fixes if covers(fix, target)])
     with gpu_session(watcher.cancel, confirmed) as supervisor:
-        first = report = diagnose(run_trials(target, supervisor, watcher))
-        problems = (finding for finding in first.findings if finding.severity == "problem")
-        for remedy in dict.fromkeys(
-            each.id for finding in problems for each in finding.remedies if each.id in PLANNERS
-        ):
-            watcher.on_report(report)
-            attempt = try_remedy(remedy, first, target, supervisor, watcher, Choices())
-            report = diagnose(replace(report.snapshot, attempts=(*report.snapshot.attempts, attempt)))
-            if any(trial.ending.outcome == "hung" and trial.step != "client" for trial in attempt.trials):
-                break
+
+        def rescan(changed: Target) -> Report:
+            watcher.begin("Checking whether a fix is still needed")
+            return diagnose(run_trials(changed, supervisor, Watcher(cancel=watcher.cancel), only=()))
+
+        report = _try_remedies(
+            diagnose(run_trials(treated, supervisor, watcher)), treated, supervisor, watcher
+        )
+        report = review_fixes(report, target, fixes, rescan) if fixes else report
+    return with_history(report)
+
+
+def scan_without_trials(
+    target: Target, machine: Machine, watcher: Watcher, why: str, quick: bool = False
+) -> Report:
+    """Loads and runs nothing."""
+
+    def look_at(examined: Target) -> Report:
+        return diagnose(replace(examine(examined, machine, watcher, withheld=why), quick=quick))
+
+    if not machine.live or not any(fixes_folder().glob("*/")):
+        return look_at(target)
+    from .fix_review import review_fixes
+    from .fixes_in_force import covers, current_fixes, with_fixes
+
+    fixes = current_fixes()
+    report = look_at(with_fixes(target, [fix for fix in fixes if covers(fix, target)]))
+    return review_fixes(report, target, fixes, rescan=None)
+
+
+def _try_remedies(first: Report, target: Target, supervisor: "Supervisor", watcher: Watcher) -> Report:
+    from ..remedies.catalog import is_automatic
+    from ..remedies.plan import Choices
+    from .attempts import try_remedy
+
+    report = first
+    offered = (
+        each.id for finding in first.findings if finding.severity == "problem" for each in finding.remedies
+    )
+    for remedy in filter(is_automatic, dict.fromkeys(offered)):
+        watcher.on_report(report)
+        attempt = try_remedy(remedy, first, target, supervisor, watcher, Choices())
+        report = diagnose(replace(report.snapshot, attempts=(*report.snapshot.attempts, attempt)))
+        if any(trial.ending.outcome == "hung" and trial.step != "client" for trial in attempt.trials):
+            break
     return report

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from ..core.errors import UserError
+from ..core.knowledge import table
 from . import adapters, library_path, loader, repairs, settings
 from .plan import Case, Plan
 
@@ -12,7 +14,6 @@ PLANNERS: dict[str, Callable[[Case], Plan]] = {
     "v1-adapter": settings.v1_adapter,
     "opencl-backend": settings.opencl_backend,
     "select-device": settings.select_device,
-    "disable-cache": settings.disable_cache,
     "quarantine-cache": repairs.quarantine_cache,
     "repair-icd": repairs.repair_icd,
     "use-runtime": library_path.use_runtime,
@@ -21,3 +22,21 @@ PLANNERS: dict[str, Callable[[Case], Plan]] = {
 
 # Our own trials run below the SYCL runtime, so only a real program can show that these help.
 NEED_A_CLIENT = ("disable-cache", "quarantine-cache")
+
+
+def is_automatic(remedy: str) -> bool:
+    return remedy in PLANNERS or "variables" in table("remedies").get(remedy, {})
+
+
+def plan_for(remedy: str, case: Case) -> Plan:
+    """A remedy that only sets variables needs no planner: its row in the table of remedies lists them."""
+    if remedy in PLANNERS:
+        return PLANNERS[remedy](case)
+    return Plan(remedy, table("remedies")[remedy]["variables"])
+
+
+def require_known(remedy: str) -> None:
+    if remedy not in table("remedies"):
+        raise UserError(
+            f"There is no remedy “{remedy}”. These exist: {', '.join(sorted(table('remedies')))}."
+        )

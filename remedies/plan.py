@@ -57,6 +57,11 @@ class Plan(Struct, frozen=True):
     scopes: tuple[Scope, ...] = ALL_SCOPES
     """Those in which it is safe."""
 
+    @property
+    def names(self) -> list[str]:
+        """The variables that it changes."""
+        return list({**self.variables, **self.prepend, **self.drop})
+
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         changed = {**env, **self.variables}
         for name in {**self.prepend, **self.drop}:

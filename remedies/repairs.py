@@ -27,7 +27,7 @@ def quarantine_cache(case: Case) -> Plan:
     moves = [(f"{folder}/{name}", f"{case.folder}/quarantine/{name}") for name in names]
     if not (moves := [move for move in moves if case.machine.is_file(move[0])]):
         raise Unavailable("No cache entry needs to be set aside.")
-    return Plan("quarantine-cache", moves=tuple(moves), scopes=("user",))
+    return Plan("quarantine-cache", moves=tuple(moves))
 
 
 def repair_icd(case: Case) -> Plan:

@@ -16,10 +16,6 @@ def opencl_backend(case: Case) -> Plan:
     return Plan("opencl-backend", {selector.VARIABLE: "opencl:gpu"}, backends=("ur-opencl",))
 
 
-def disable_cache(case: Case) -> Plan:
-    return Plan("disable-cache", {"SYCL_CACHE_PERSISTENT": "0"})
-
-
 def select_device(case: Case) -> Plan:
     if case.choices.selector:
         return Plan("select-device", {selector.VARIABLE: case.choices.selector})
