@@ -49,7 +49,7 @@ class Elf:
         self._loads: list[tuple[int, Extent]] = []
         self.needed: list[str] = []
         self.version_needs: dict[str, list[str]] = {}
-        self.versions: dict[str, int] = {}
+        self._defined_versions: dict[str, int] = {}
         self.interpreter: str | None = None
         self._needed_versions: dict[int, str] = {}
         try:
@@ -97,7 +97,8 @@ class Elf:
                 required += [] if flags & VER_FLG_WEAK else [self._string(name)]
         definitions = self._read_address(tags.get(DT_VERDEF), VERSION_TABLE_LIMIT)
         for at, (index, first) in _chain(definitions, 0, "<4xH6xII"):
-            self.versions[self._string(struct.unpack_from("<I", definitions, at + first)[0])] = index
+            self._defined_versions[self._string(struct.unpack_from("<I", definitions, at + first)[0])] = index
+        self.versions = set(self._defined_versions)
 
     def section(self, name: str) -> bytes:
         return self._read(self._sections[name]) if name in self._sections else b""
@@ -139,7 +140,7 @@ class Elf:
 
     def defines(self, name: bytes, version: str | None) -> bool:
         """Whether a reference to that version of `name` binds here. An unversioned definition serves all."""
-        wanted = self.versions.get(version or "", UNVERSIONED)
+        wanted = self._defined_versions.get(version or "", UNVERSIONED)
         indexes = (UNVERSIONED, wanted, wanted | HIDDEN)
         if version is None:
             return name in self.defined
