@@ -17,7 +17,9 @@ from ..core.trials import STEP_TITLES
 from ..core.units import counted
 
 STEP = " > "
+RECORD = "listed"
 LONGEST_NAME = 200
+NO_DIFFERENCE = "Nothing that was recorded differs."
 
 
 class Comparison(Struct, frozen=True):
@@ -41,9 +43,13 @@ def compare(before: Report, after: Report) -> Comparison:
     ranked: list[tuple[int, Change]] = []
     details: list[Change] = []
     for change in _changes(_facts(old, known), _facts(new, known)):
+        # A record that came or went is one difference, not one for each field.
+        whole = details[-1] if details and RECORD in (details[-1].before, details[-1].after) else None
         if cause := _as_cause(change):
             ranked.append(cause)
-        elif not _ignored().fullmatch(change.what):
+        elif not _ignored().fullmatch(change.what) and not (
+            whole and change.what.startswith(whole.what + STEP)
+        ):
             details.append(change)
     details += _changes(_states(old, known), _states(new, known))
 
@@ -120,7 +126,8 @@ def _flatten(path: str, value: Any) -> Iterator[tuple[str, str]]:
                 name = next((str(item[key]) for key in table("changes.toml")["naming"] if item.get(key)), "")
                 seen[name] += 1
                 label = name if name and seen[name] == 1 else f"{name} #{seen[name]}".strip()
-                yield from _flatten(path + STEP + label[:LONGEST_NAME], item)
+                yield (record := path + STEP + label[:LONGEST_NAME]), RECORD
+                yield from _flatten(record, item)
         else:
             yield path, " ".join(map(str, items))
     elif value != "" or path.startswith("environment"):  # An empty variable is not an unset one.

@@ -11,6 +11,7 @@ from ..core.text import plain
 from .identity import Identity
 from .secrets import SECRET_OPTION, private_spans
 
+HOME_ALIAS = "/home/user-1"
 ALIAS = re.compile(r"(?:user|host|secret|email|serial|uuid|mac|ip)-\d+")
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 VERSION_FIELD = re.compile(r"(?:\w*_)?(?:versions?|release)|kernel")
@@ -138,7 +139,7 @@ class Redactor:
 
     def _alias(self, kind: str, private: str) -> str:
         if kind in ("home", "alias"):
-            return "/home/user-1" if kind == "home" else private
+            return HOME_ALIAS if kind == "home" else private
         key = kind, private.lower()
         if key not in self._aliases:
             self._counts[kind] += 1

@@ -55,9 +55,11 @@ def _is_private_host(match: re.Match[str]) -> bool:
 
 def _is_credential(match: re.Match[str]) -> bool:
     """Language models log lines such as `EOS token = 2`."""
-    return not re.fullmatch(
-        r"token\s*[=:]?\s*-?\d{1,6},?", match[0][-30:].lower().rpartition("_")[2].lstrip("-")
-    )
+    return not re.fullmatch(r"token += +\d{1,6},?", match[0])
+
+
+def _outside_url(match: re.Match[str]) -> bool:
+    return not re.search(r"://[^\s/]*$", match.string[max(0, match.start() - 300) : match.start()])
 
 
 LABEL_HINT = "token|secret|pass|pwd|credential|cookie|signature|auth|key"
@@ -90,11 +92,19 @@ SHAPES = (
         "email",
         "@",
         r"(?<![\w.+-])([\w.+-]{1,64}@[a-zA-Z][\w-]{0,62}(?:\.[\w-]{1,63}){0,5}\.[a-zA-Z]{2,24})\b",
+        _outside_url,
     ),
+    # Logins without a scheme: joe:secret@proxy:3128, and joe@box:/path as in prompts and mounts.
+    Shape("secret", "@", r"(?<![^\s=\"'])([\w.-]{1,64}:[^\s/@]{1,256})@(?!sha256)\w"),
+    Shape(
+        "user", "@", r"(?<![\w.-])([a-z][\w.-]{0,63})@(?:[\w.-]{1,255}:[~/]|\d{1,3}\.\d{1,3}\.\d{1,3}\.\d)"
+    ),
+    Shape("host", "@", r"\w@([a-zA-Z][\w.-]{0,255}):[~/]", _is_private_host),
     Shape(
         "serial",
         "serial|s/n",
-        r"(?i)(?:serial(?:[ _-]?(?:number|num|no\.?))?|\bs/n)[\"']?[ \t:=]{1,40}[\"']?((?=[\w.:-]{0,64}\d)[\w.:-]{4,})",
+        r"(?i)(?:serial(?:[ _-]?(?:number|num|no\.?))?|\bs/n)[\"']?[ \t:=]{1,40}[\"']?"
+        r"((?=[\w.:-]{0,64}\d)[\w.:-]{4,})",
     ),
     Shape("uuid", "-....-", r"(?i)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"),
     Shape("uuid", "uid", r"(?i)[ugl]uid[\"']?[ \t]{0,40}[:=][ \t]{0,40}[\"']?([0-9a-f][0-9a-f-]{7,})"),
@@ -115,7 +125,8 @@ SHAPES = (
     Shape(
         "mac",
         r"enx|wlx|\.....\.",
-        r"\b(?:enx|wlx)([0-9a-f]{12})\b|(?<![\w.])((?=[\d.]{0,13}[a-f])(?:[0-9a-f]{4}\.){2}[0-9a-f]{4})\b",
+        r"\b(?:enx|wlx)([0-9a-f]{12})\b"
+        r"|(?<![\w.])((?=[\d.]{0,13}[a-f])(?:[0-9a-f]{4}\.){2}[0-9a-f]{4})\b",
     ),
     Shape("ip", r"\.\d+\.\d+\.", r"(?<!\d)(?<!\d\.)(\d{1,3}(?:\.\d{1,3}){3})(?!\d|\.\d)", _is_ipv4),
     Shape("host", "://", r"://(?:[^\s/]{0,4096}@)?([a-zA-Z][\w-]*(?:\.[\w-]+)*)", _is_private_host),

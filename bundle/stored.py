@@ -3,6 +3,7 @@
 import codecs
 import importlib
 import pkgutil
+import re
 from functools import cache
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ from ..core.facts import Fact
 from ..core.facts.software import Environment
 from ..core.findings import Report
 from ..core.snapshot import FORMAT, Snapshot
-from ..core.text import clipped, plain_data
+from ..core.text import CONTROL_CHARACTER, clipped, plain_data
 from ..rules.engine import diagnose
 
 MOST_BYTES = 8 << 20
@@ -31,9 +32,10 @@ class Refused(UserError):
 
 
 def encode_snapshot(snapshot: Snapshot) -> bytes:
-    return (
-        msgspec.json.format(msgspec.json.encode(plain_data(msgspec.to_builtins(snapshot))), indent=1) + b"\n"
-    )
+    text = msgspec.json.format(
+        msgspec.json.encode(plain_data(msgspec.to_builtins(snapshot))), indent=1
+    ).decode()
+    return re.sub(CONTROL_CHARACTER, lambda match: f"\\u{ord(match[0]):04x}", text).encode() + b"\n"
 
 
 def replay(content: bytes) -> Report:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..core.errors import LastScanUnfinished
+from ..core.errors import LastScanUnfinished, UserError
 from ..core.findings import Report
 from ..core.machine import Machine
 from ..core.target import Target
@@ -12,22 +12,38 @@ from .options import add_json_option, add_target_options, chosen_target
 from .report import show_report
 from .terminal import confirm, watched
 
+TARGET_OPTIONS = ("runtime", "python", "app", "pid", "root")
 
-def configure(parser: argparse.ArgumentParser) -> None:
+
+def add_scan_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quick", action="store_true", help="run no trials")
     parser.add_argument("--yes", action="store_true", help="run trials even if the last scan never finished")
     add_json_option(parser)
     add_target_options(parser, read_only=True)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    target, machine = chosen_target(arguments)
-    report = (
-        scan(target, machine, Watcher(), quick=True)
-        if arguments.quick
-        else full_scan(target, machine, arguments.yes)
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_scan_options(parser)
+    parser.add_argument(
+        "--bundle", metavar="FILE", help="run today's rules on a bundle; nothing in it is run"
     )
-    return show_report(report, arguments.json)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.bundle is None:
+        return show_report(asked_scan(*chosen_target(arguments), arguments), arguments.json)
+    from ..bundle.archive import open_bundle
+
+    for option in TARGET_OPTIONS:
+        if getattr(arguments, option, None) is not None:
+            raise UserError(f"--bundle cannot go with --{option}: a bundle brings its own target.")
+    return show_report(open_bundle(arguments.bundle), arguments.json)
+
+
+def asked_scan(target: Target, machine: Machine, arguments: argparse.Namespace) -> Report:
+    if arguments.quick:
+        return scan(target, machine, Watcher(), quick=True)
+    return full_scan(target, machine, arguments.yes)
 
 
 def full_scan(target: Target, machine: Machine, confirmed: bool) -> Report:

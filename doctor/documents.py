@@ -1,10 +1,13 @@
-"""A report as the documented JSON."""
+"""Reports and comparisons as the documented JSON."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ..core.findings import Finding, Report
+
+if TYPE_CHECKING:
+    from ..bundle.compare import Comparison
 
 SCHEMA = 1
 
@@ -23,6 +26,10 @@ def report_document(report: Report) -> dict[str, Any]:
         "trials": snapshot.trials,
         "unchecked": report.unchecked,
     }
+
+
+def comparison_document(comparison: "Comparison") -> dict[str, Any]:
+    return {"schema": SCHEMA, **msgspec.structs.asdict(comparison)}
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

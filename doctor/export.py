@@ -1,10 +1,81 @@
 """What leaves the user's machine: copied text, and bundles."""
 
+import time
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from threading import Event
+from typing import TYPE_CHECKING
+
 from ..bundle.identity import identity_of
 from ..bundle.redaction import Redactor
+from ..core.errors import LastScanUnfinished, UserError
+from ..core.facts.export import Export
+from ..core.findings import Report
 from ..core.machine import Machine
+from ..core.snapshot import Reading, Snapshot
+from ..core.target import Subject, Target
+
+if TYPE_CHECKING:
+    from ..bundle.contents import Contents
 
 
 def redacted_text(text: str) -> str:
     """For Copy buttons."""
     return Redactor(identity_of(Machine())).text(text)
+
+
+def suggested_name() -> str:
+    return time.strftime("xpu-doctor-%Y%m%d-%H%M%S.zip", time.gmtime())
+
+
+def comparable(report: Report) -> Report:
+    """A bundle has aliases in its paths, so a live report needs them too, or every path would differ."""
+    from ..bundle.contents import redacted_report
+
+    snapshot = report.snapshot
+    return report if snapshot.get(Export) else redacted_report(snapshot, identity_of(Machine()))
+
+
+def target_of(subject: Subject) -> Target | None:
+    """None where it has gone since the scan, as a process may."""
+    from .targets import target_for
+
+    with suppress(UserError):
+        return target_for(subject, Machine())
+    return None
+
+
+def gather(
+    snapshot: Snapshot, target: Target | None, machine: Machine, cancel: Event, traces: bool = False
+) -> Snapshot:
+    """Adds what maintainers ask for and a scan does not need."""
+    from ..bundle import form_probes
+    from ..probes.engine import Inquiry
+    from .session import gpu_session
+
+    probes = {each.fact.key: each for each in (*form_probes.FORM_PROBES, *[form_probes.traces] * traces)}
+    if target is None:
+        return snapshot.with_readings(
+            dict.fromkeys(probes, Reading("unavailable", why="The target has gone."))
+        )
+    with ExitStack() as stack:
+        supervisor, why = None, "Nothing is loaded or run from another system."
+        if any(trial.ending.outcome == "hung" and trial.step != "client" for trial in snapshot.trials):
+            why = "Not tried, because the GPU hung."
+        elif traces and machine.live:
+            try:
+                supervisor = stack.enter_context(gpu_session(cancel))
+            except LastScanUnfinished as unfinished:
+                why = str(unfinished)
+        inquiry = Inquiry(machine, target, supervisor, why)
+        inquiry.probes |= probes
+        return snapshot.with_readings({key: inquiry.reading(key) for key in probes})
+
+
+def contents_of(
+    snapshot: Snapshot, target: Target | None, machine: Machine, ticked: Collection[str] = ()
+) -> "Contents":
+    """There is no target for a snapshot that came from a bundle."""
+    from ..bundle.contents import bundle_contents
+
+    return bundle_contents(snapshot, identity_of(machine, target.env if target else {}), ticked)

@@ -16,7 +16,7 @@ CHANGES_KEPT = 20
 
 
 def with_history(report: Report) -> Report:
-    """Keeps a report whose trials passed. To one with a problem, adds what has changed since the last such."""
+    """Keeps a report whose trials passed. To one with a problem, adds what has changed since."""
     snapshot = report.snapshot
     if report.verdict == "healthy" and snapshot.gpu_works and not snapshot.failures:
         _keep(report)

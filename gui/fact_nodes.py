@@ -1,56 +1,9 @@
-"""A snapshot as rows for the trees of the facts page."""
+"""Extensions and trials as rows for the trees of the facts page."""
 
-from typing import Any, cast
-
+from ..bundle.outline import Node
 from ..core.facts.devices import ExtensionFunction, Extensions
 from ..core.snapshot import Snapshot
 from ..core.trials import STEP_TITLES, Trial
-from ..core.units import byte_size
-from .trees import Node
-
-NAMING_FIELDS = ("role", "name", "kind", "api", "device", "stem", "source", "driver_version")
-
-
-def fact_nodes(snapshot: Snapshot) -> list[Node]:
-    return [
-        _node(name, reading.value)
-        if reading.state == "read"
-        else Node((name, f"{reading.state}: {reading.why}"), tones=("", "muted"))
-        for name, reading in snapshot.readings.items()
-    ]
-
-
-def _node(name: str, value: Any) -> Node:
-    if isinstance(value, dict):
-        fields = cast(dict[str, Any], value)
-        children = [_node(key, each) for key, each in fields.items() if each not in (None, "", [], (), {})]
-        summary = fields.get("version") or fields.get("release") or ""
-        return Node((name, str(summary)), children)
-    if isinstance(value, list | tuple):
-        items = cast(list[Any], value)
-        if len(items) < 8 and not any(isinstance(each, dict) for each in items):
-            return Node((name, ", ".join(_text(name, each) for each in items)))
-        return Node(
-            (name, str(len(items))), [_node(_name(each, number), each) for number, each in enumerate(items)]
-        )
-    return Node((name, _text(name, value)))
-
-
-def _name(value: Any, number: int) -> str:
-    fields = cast(dict[str, Any], value) if isinstance(value, dict) else {}
-    return str(next((fields[key] for key in NAMING_FIELDS if fields.get(key)), number))
-
-
-def _text(name: str, value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int) and name.endswith("_bytes"):
-        return byte_size(value)
-    return (
-        f"{value:#06x}"
-        if isinstance(value, int) and name in ("vendor_id", "device_id", "ip_version")
-        else str(value)
-    )
 
 
 def extension_nodes(snapshot: Snapshot) -> list[Node]:
@@ -83,7 +36,10 @@ def _by_place(trials: tuple[Trial, ...]) -> list[Node]:
     places: dict[tuple[str, bool], list[Node]] = {}
     for trial in trials:
         tone = "problem" if trial.ending.failed else "good" if trial.ending.outcome == "passed" else "muted"
-        output = [Node(("", line)) for line in trial.ending.output.splitlines()[-20:]]
+        output = [
+            Node(("", line), private=trial.step == "client")
+            for line in trial.ending.output.splitlines()[-20:]
+        ]
         step = Node((STEP_TITLES.get(trial.step, trial.step), str(trial.ending)), output, ("", tone))
         places.setdefault((trial.place, trial.in_use), []).append(step)
     return [

@@ -4,7 +4,8 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
-from .fact_nodes import extension_nodes, fact_nodes, trial_nodes
+from ..bundle.outline import fact_nodes
+from .fact_nodes import extension_nodes, trial_nodes
 from .state import AppState
 from .trees import TextTree
 from .widgets import PAGE_MARGIN, button, column, label, row

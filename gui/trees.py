@@ -1,24 +1,18 @@
 """A searchable, copyable tree of text."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QColor, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
-from ..core.text import plain
+from ..bundle.outline import Node, as_lines
+from ..core.text import clipped, plain
 from .theme import colours
 
 MOST_CHILDREN = 200
 """More would stall the window. A search still reaches the rest."""
-
-
-class Node(NamedTuple):
-    cells: tuple[str, ...]
-    children: Sequence["Node"] = ()
-    tones: tuple[str, ...] = ()
-    """For each cell, the name of a colour of the theme, or nothing."""
+LONGEST_CELL = 1000
 
 
 def matching(nodes: Sequence[Node], words: str) -> list[Node]:
@@ -32,20 +26,15 @@ def matching(nodes: Sequence[Node], words: str) -> list[Node]:
     return found
 
 
-def as_lines(nodes: Sequence[Node], depth: int = 0) -> Iterator[str]:
-    for node in nodes:
-        yield "  " * depth + "  ".join(filter(None, node.cells))
-        yield from as_lines(node.children, depth + 1)
-
-
 class TextTree(QTreeWidget):
-    def __init__(self, headings: Sequence[str], expanded: bool = False) -> None:
+    def __init__(self, headings: Sequence[str], expanded: bool = False, widest_column: int = 480) -> None:
         super().__init__()
         self._nodes: Sequence[Node] = ()
         self._visible: Sequence[Node] = ()
         self._by_item: dict[int, tuple[QTreeWidgetItem, Node]] = {}
         self._words = ""
         self._expanded = expanded
+        self._widest_column = widest_column
         self.setHeaderLabels(list(headings))
         self.setUniformRowHeights(True)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -71,20 +60,22 @@ class TextTree(QTreeWidget):
         self.expandAll() if self._words or self._expanded else self.expandToDepth(0)
         for number in range(self.columnCount() - 1):
             self.resizeColumnToContents(number)
-            self.setColumnWidth(number, self.columnWidth(number) + 24)
+            self.setColumnWidth(number, min(self.columnWidth(number) + 24, self._widest_column))
 
     def text(self) -> str:
         """The selection or, where there is none, all that the search shows."""
         selected = [self._by_item[id(item)][1] for item in self.selectedItems() if id(item) in self._by_item]
-        return plain("\n".join(as_lines(selected or self._visible)))
+        return plain("\n".join(as_lines(selected or self._visible, private=False)))
 
     def copy(self) -> None:
-        QGuiApplication.clipboard().setText(self.text())
+        from ..doctor.export import redacted_text
+
+        QGuiApplication.clipboard().setText(redacted_text(self.text()))
 
     def _items(self, nodes: Sequence[Node]) -> list[QTreeWidgetItem]:
         items: list[QTreeWidgetItem] = []
         for node in nodes[:MOST_CHILDREN]:
-            item = QTreeWidgetItem([plain(cell) for cell in node.cells])
+            item = QTreeWidgetItem([plain(clipped(cell, LONGEST_CELL)) for cell in node.cells])
             for number, tone in enumerate(node.tones):
                 if tone:
                     item.setForeground(number, QColor(getattr(colours(), tone)))

@@ -1,0 +1,95 @@
+"""The pictures of the HTML report, as inline SVG. Its style sheet gives them their colours."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..core.facts.hardware import Gpus
+from ..core.findings import Report
+from ..core.snapshot import Snapshot
+from ..core.text import clipped
+from ..core.trials import STEP_TITLES, Trial
+from ..core.units import byte_size
+from ..rules.overview import stack
+from .markup import Markup, tag
+from .wording import STATE_WORDS
+
+WIDTH = 880
+LABEL_WIDTH, VALUE_WIDTH = 400, 130
+MOST_ROWS = 64
+OUTCOME_MARKS = {"passed": "✓", "skipped": "–"}
+
+
+class Bar(NamedTuple):
+    label: str
+    value: float
+    text: str
+
+
+def stack_picture(report: Report) -> Markup:
+    step, rows = 42, stack(report)
+    layers = (
+        tag(
+            "g",
+            tag("title", row.detail),
+            tag("rect", x=1, y=number * step + 1, width=WIDTH - 2, height=step - 6, rx=7),
+            tag("text", row.title, x=14, y=number * step + 24, class_="strong"),
+            tag("text", clipped(row.detail, 76), x=165, y=number * step + 24),
+            tag("text", STATE_WORDS[row.state], x=WIDTH - 14, y=number * step + 24, class_="state"),
+            class_=f"layer {row.state}",
+        )
+        for number, row in enumerate(rows)
+    )
+    return _picture("The layers between the program and the GPU", len(rows) * step, *layers)
+
+
+def trial_grid(trials: Sequence[Trial]) -> Markup:
+    """A row for each device and backend, and a column for each step."""
+    steps = [step for step in STEP_TITLES if any(each.step == step for each in trials)]
+    cells = {(each.place, each.step): each for each in trials}
+    rows = (
+        tag("tr", tag("th", place, scope="row"), (_trial_cell(cells.get((place, step))) for step in steps))
+        for place in list(dict.fromkeys(each.place for each in trials))[:MOST_ROWS]
+    )
+    heading = tag(
+        "tr", tag("td"), (tag("th", step.replace("-", " "), title=STEP_TITLES[step]) for step in steps)
+    )
+    return tag("table", heading, rows, class_="grid")
+
+
+def _trial_cell(trial: Trial | None) -> Markup:
+    if trial is None:
+        return tag("td")
+    outcome = trial.ending.outcome
+    tone = "passed" if outcome == "passed" else "problem" if trial.counts_against else "unchecked"
+    return tag("td", OUTCOME_MARKS.get(outcome, f"✗ {outcome.replace('-', ' ')}"), class_=tone, title=trial)
+
+
+def memory_charts(snapshot: Snapshot) -> Iterator[tuple[str, Markup]]:
+    gpus = snapshot.get(Gpus)
+    sizes = [
+        (f"{card.name} at {card.address}: {what}", size)
+        for card in (gpus.intel if gpus else ())
+        for what, size in (("memory", card.vram_bytes), ("BAR", card.bar_bytes))
+    ]
+    if bars := [Bar(label, size, byte_size(size)) for label, size in sizes if size]:
+        title = "Video memory, and the window through which the CPU sees it"
+        yield title, bar_chart(title, bars)
+
+
+def bar_chart(title: str, bars: Sequence[Bar]) -> Markup:
+    step, bars = 26, bars[:MOST_ROWS]
+    longest = max(bar.value for bar in bars)
+    scale = (WIDTH - LABEL_WIDTH - VALUE_WIDTH) / longest if longest > 0 else 0
+    parts: list[Markup] = []
+    for number, bar in enumerate(bars):
+        top, length = number * step, round(max(bar.value * scale, 1), 1)
+        parts += (
+            tag("text", clipped(bar.label, 54), tag("title", bar.label), x=0, y=top + 17),
+            tag("rect", x=LABEL_WIDTH, y=top + 4, width=length, height=step - 8, rx=3, class_="bar"),
+            tag("text", bar.text, x=LABEL_WIDTH + length + 8, y=top + 17),
+        )
+    return _picture(title, len(bars) * step, *parts)
+
+
+def _picture(title: str, height: int, *parts: Markup) -> Markup:
+    return tag("svg", *parts, viewBox=f"0 0 {WIDTH} {height}", role="img", aria_label=title)

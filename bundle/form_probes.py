@@ -1,0 +1,199 @@
+"""What issue forms ask and no rule needs. These probes run only for a bundle."""
+
+import os
+import posixpath
+import re
+import shutil
+import stat
+import subprocess
+
+from ..core.errors import NotApplicable, Unavailable
+from ..core.facts.export import (
+    Computer,
+    DriListing,
+    Installed,
+    Linking,
+    PciListing,
+    PythonPackages,
+    SystemPackages,
+    Traces,
+)
+from ..core.facts.hardware import Gpus
+from ..core.facts.software import Libraries
+from ..core.machine import Machine
+from ..probes.engine import Inquiry, probe
+
+GPU_MODULE = re.compile(
+    r"^(i915\w*|xe|intel_(?:vsec|vpu|sriov\w*)|mei_gsc\w*|vfio_pci|nvidia|amdgpu|dxgkrnl) ", re.M
+)
+STACK_PACKAGE = re.compile(
+    r"intel|igc|gmm|opencl|ocl-icd|ocloc|level.zero|libze|oneapi|xpu|^libstdc|^(?:g?libc6?|linux-firmware)$",
+    re.I,
+)
+STACK_REPOSITORY = re.compile(r"https?://\S{0,200}?(?:intel|kobuk)\S*.*")
+PYTHON_STACK = re.compile(r"torch|intel|ipex|triton|dpc|one(?:ccl|mkl|dnn)|vllm|llama", re.I)
+TRACE_VARIABLES = {
+    "NEOReadDebugKeys": "1",
+    "PrintDebugMessages": "1",
+    "ZE_ENABLE_LOADER_DEBUG_TRACE": "1",
+    "SYCL_UR_TRACE": "1",
+    "UR_LOG_LOADER": "level:info;output:stderr",
+}
+MOST_PACKAGES = 1000
+COMMAND_SECONDS = 5
+
+
+@probe(Computer)
+def computer(inquiry: Inquiry) -> Computer:
+    machine = inquiry.machine
+    processor = re.search(rb"^model name\s*: (.*)", machine.read_bytes("/proc/cpuinfo", 4096) or b"", re.M)
+    memory = re.search(r"MemTotal:\s*(\d{1,15}) kB", machine.read_text("/proc/meminfo") or "")
+
+    def dmi(*names: str) -> str | None:
+        return (
+            " ".join(filter(None, (machine.read_text(f"/sys/class/dmi/id/{each}") for each in names))) or None
+        )
+
+    built = (path for path in machine.glob("/var/lib/dkms", "*/*/*") if machine.is_dir(path))
+    return Computer(
+        processor=processor[1].decode(errors="replace") if processor else None,
+        memory_bytes=int(memory[1]) << 10 if memory else None,
+        board=dmi("board_vendor", "board_name"),
+        firmware=dmi("bios_version", "bios_date"),
+        command_line=machine.read_text("/proc/cmdline"),
+        modules=tuple(GPU_MODULE.findall(machine.read_text("/proc/modules") or "")),
+        dkms=tuple(
+            path.removeprefix("/var/lib/dkms/")
+            for path in built
+            if "/kernel-" not in path and path.rpartition("/")[2][0].isdigit()
+        ),
+    )
+
+
+@probe(DriListing)
+def dev_dri(inquiry: Inquiry) -> DriListing:
+    machine = inquiry.machine
+    lines: list[str] = []
+    for path in (*machine.glob("/dev/dri", "*"), *machine.glob("/dev/dri/by-path", "*"), "/dev/dxg"):
+        if (status := machine.stat(path)) and not stat.S_ISDIR(status.st_mode):
+            real_path = machine.real_path(path)
+            numbers = f"{os.major(status.st_rdev)},{os.minor(status.st_rdev)}"
+            listed = f"{stat.filemode(status.st_mode)} {status.st_uid}:{status.st_gid} {numbers} {path}"
+            lines.append(listed if real_path == path else f"{path} -> {real_path}")
+    if not lines:
+        raise NotApplicable("There is no device node in /dev/dri.")
+    return DriListing(tuple(lines), tuple(sorted({os.getgid(), *os.getgroups()})) if machine.live else ())
+
+
+@probe(PciListing)
+def lspci(inquiry: Inquiry) -> PciListing:
+    cards = inquiry.need(Gpus).intel
+    if not cards:
+        raise NotApplicable("No Intel GPU is on the PCI bus.")
+    listings = (_ask(inquiry.machine, "lspci", "-vvv", "-nn", "-k", "-s", card.address) for card in cards)
+    return PciListing("\n".join(listings))
+
+
+@probe(SystemPackages)
+def system_packages(inquiry: Inquiry) -> SystemPackages:
+    machine = inquiry.machine
+    if status := machine.read_text("/var/lib/dpkg/status"):
+        records = (each for each in status.split("\n\n") if STACK_PACKAGE.search(each.partition("\n")[0][9:]))
+        fields = (dict(re.findall(r"^(\w+): (.*)", each, re.M)) for each in records)
+        manager = "dpkg"
+        found = [
+            (each.get("Package", ""), each.get("Version", ""))
+            for each in fields
+            if each.get("Status", "").endswith(" installed")
+        ]
+    elif names := machine.list_dir("/var/lib/pacman/local"):
+        manager, found = (
+            "pacman",
+            [(name, "-".join(version)) for name, *version in (each.rsplit("-", 2) for each in names)],
+        )
+    elif machine.is_dir("/var/lib/rpm") or machine.is_dir("/usr/lib/sysimage/rpm"):
+        query = ("--query", "--all", "--nodigest", "--nosignature", "--queryformat", "%{NAME} %{EVR}\n")
+        manager, found = "rpm", re.findall(r"(\S+) (\S+)", _ask(machine, "rpm", *query))
+    else:
+        raise Unavailable("There are no records of dpkg, pacman or rpm.")
+    folders = ("/etc/apt/sources.list.d", "/etc/yum.repos.d", "/etc/zypp/repos.d")
+    sources = (machine.read_text(file) or "" for folder in folders for file in machine.glob(folder, "*"))
+    lines = (line for text in sources for line in text.splitlines() if not line.startswith("#"))
+    return SystemPackages(
+        manager,
+        tuple(Installed(*each) for each in sorted(set(found)) if STACK_PACKAGE.search(each[0]))[
+            :MOST_PACKAGES
+        ],
+        tuple(dict.fromkeys(match[0] for match in map(STACK_REPOSITORY.search, lines) if match)),
+    )
+
+
+@probe(PythonPackages)
+def python_packages(inquiry: Inquiry) -> PythonPackages:
+    machine = inquiry.machine
+    folders = filter(None, (*inquiry.target.own_folders, inquiry.image.runtime_folder))
+    site = next((each for folder in folders for each in machine.glob(folder, "python3*/site-packages")), None)
+    if site is None:
+        raise NotApplicable("The target is not a Python environment.")
+    packages = (
+        Installed(*posixpath.basename(path).removesuffix(".dist-info").split("-", 1))
+        for path in machine.glob(site, "*-*.dist-info")
+        # What came from a folder or a repository, not from an index, may be the user's own code.
+        if PYTHON_STACK.match(posixpath.basename(path)) or not machine.exists(f"{path}/direct_url.json")
+    )
+    return PythonPackages(site, tuple(packages)[:MOST_PACKAGES])
+
+
+@probe(Linking)
+def linking(inquiry: Inquiry) -> Linking:
+    machine, image = inquiry.machine, inquiry.image
+    driver = next(iter(image.level_zero_drivers), None)
+    compilers = (f"{name}.so.{major}" for name in ("libigc", "libigdfcl") for major in (1, 2))
+    roots = [each for files in image.by_role().values() for each in files]
+    roots += [*image.adapters.values(), *(image.linker.load(name, driver) for name in compilers)]
+    resolved = {
+        name: machine.real_path(found.path) if found else "not found"
+        for root in filter(None, roots)
+        for library in root.closure()
+        for name, found in library.dependencies.items()
+    }
+    copies = [path for path, _ in image.linker.candidates("libstdc++.so.6", image.sycl)]
+    copies += [f"{folder}/libstdc++.so.6" for folder in inquiry.target.own_folders]
+    return Linking(resolved, tuple(dict.fromkeys(map(machine.real_path, filter(machine.is_file, copies)))))
+
+
+@probe(Traces, loads_drivers=True, seconds=120)
+def traces(inquiry: Inquiry) -> Traces:
+    """Lists the devices again with the drivers' debug output on. No work is sent to a GPU."""
+    from ..core.facts.devices import Device
+    from ..native.backends import list_devices, route_to
+
+    output: dict[str, str] = {}
+    for api in ("level-zero", "opencl", "ur-level-zero"):
+        if route := route_to(api, inquiry.need(Libraries)):
+            env = route.environment(inquiry.target.env) | TRACE_VARIABLES
+            run = inquiry.supervisor.run_task(list_devices, route, Device, env, route.preload)
+            output[api] = f"{run.ending.output}\nListing devices {run.ending}.".strip()
+    return Traces(TRACE_VARIABLES, output)
+
+
+def _ask(machine: Machine, name: str, *arguments: str) -> str:
+    if not machine.live:
+        raise Unavailable(f"It needs {name}, and nothing is run for another system.")
+    if not (program := shutil.which(name, path="/usr/bin:/usr/sbin:/bin:/sbin:/run/current-system/sw/bin")):
+        raise Unavailable(f"{name} is not installed.")
+    answer = subprocess.run(
+        [program, *arguments],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={},
+        timeout=COMMAND_SECONDS,
+        check=False,
+    )
+    if answer.returncode:
+        raise Unavailable(f"{name} failed: {answer.stderr.strip()}")
+    return answer.stdout.strip()
+
+
+FORM_PROBES = (computer, dev_dri, lspci, system_packages, python_packages, linking)

@@ -1,0 +1,73 @@
+"""Facts as an outline, for trees in the window and for text."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, cast
+
+from ..core.snapshot import Snapshot
+from ..core.text import value_text
+from .withholding import PRIVATE_FIELDS, PROGRAM_RUN, without_argument_values
+
+NAMING_FIELDS = ("role", "name", "kind", "api", "device", "stem", "source", "driver_version", "id")
+LONGEST_INLINE_LIST = 120
+
+
+class Node(NamedTuple):
+    cells: tuple[str, ...]
+    children: Sequence["Node"] = ()
+    tones: tuple[str, ...] = ()
+    """For each cell, the name of a colour of the theme, or nothing."""
+    private: bool = False
+    """A program's arguments or output."""
+
+
+def as_lines(nodes: Sequence[Node], depth: int = 0, private: bool = True) -> Iterator[str]:
+    for node in nodes:
+        if private or not node.private:
+            yield "  " * depth + "  ".join(filter(None, node.cells))
+            yield from as_lines(node.children, depth + 1, private)
+
+
+def fact_nodes(snapshot: Snapshot) -> list[Node]:
+    nodes: list[Node] = []
+    for name, reading in snapshot.readings.items():
+        if reading.state != "read":
+            nodes.append(Node((name, f"{reading.state}: {reading.why}"), tones=("", "muted")))
+        elif name == PROGRAM_RUN:
+            run = _node(name, without_argument_values(reading.value))
+            fields = [_private(each) if each.cells[0] in PRIVATE_FIELDS else each for each in run.children]
+            nodes.append(run._replace(children=fields))
+        else:
+            nodes.append(_node(name, reading.value))
+    return nodes
+
+
+def _private(node: Node) -> Node:
+    return node._replace(private=True, children=[_private(each) for each in node.children])
+
+
+def _node(name: str, value: Any) -> Node:
+    if isinstance(value, dict):
+        fields = cast(dict[str, Any], value)
+        # An empty variable is not an unset one.
+        nothing: tuple[object, ...] = () if name == "variables" else (None, "", [], (), {})
+        children = [_node(key, each) for key, each in fields.items() if each not in nothing]
+        summary = fields.get("version") or fields.get("release") or ""
+        repeats = fields.keys() == {"name", "version"} and fields["name"] == name
+        return Node((name, str(summary)), () if repeats else children)
+    if isinstance(value, list | tuple):
+        items = cast(list[Any], value)
+        if not any(isinstance(each, dict) for each in items):
+            inline = ", ".join(value_text(name, each) for each in items)
+            if len(inline) <= LONGEST_INLINE_LIST:
+                return Node((name, inline))
+        return Node((name, str(len(items))), [_node(_name(each), each) for each in items])
+    if isinstance(value, str) and "\n" in value:
+        return Node((name,), [Node(("", line)) for line in value.splitlines()])
+    return Node((name, value_text(name, value)))
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, dict):
+        return ""
+    fields = cast(dict[str, Any], value)
+    return str(next((fields[key] for key in NAMING_FIELDS if fields.get(key)), "•"))

@@ -1,0 +1,89 @@
+"""A report as one HTML page, which runs no script and fetches nothing."""
+
+from collections.abc import Iterable, Iterator
+from string import Template
+
+from ..core.facts.export import Export
+from ..core.findings import Finding, Offer, Report
+from ..core.snapshot import Snapshot
+from .charts import memory_charts, stack_picture, trial_grid
+from .files import report_asset
+from .markup import Markup, tag
+from .outline import as_lines, fact_nodes
+from .projects import project_for
+from .wording import gaps, offer_state, trial_log
+
+OFFER_TONES = {"proven": "passed", "failed": "problem"}
+
+
+def html_report(report: Report) -> str:
+    title = tag("title", f"XPU Doctor: {report.headline}")
+    return Template(report_asset("page.html")).substitute(title=title, body=tag("main", _sections(report)))
+
+
+def _sections(report: Report) -> Iterator[Markup]:
+    snapshot, project = report.snapshot, project_for(report)
+    export = snapshot.get(Export)
+    yield tag("h1", report.headline, class_=report.verdict)
+    origin = (snapshot.subject.label, snapshot.taken, f"XPU Doctor {export.written_by if export else ''}")
+    yield tag("p", " · ".join(filter(None, origin)), class_="muted")
+    if project:
+        yield tag("p", "Report to: ", _link(project.url, project.name))
+    yield tag("section", stack_picture(report))
+    yield from map(_finding, report.findings)
+    if snapshot.trials:
+        yield _section(
+            "Trials",
+            tag("div", trial_grid(snapshot.trials), class_="wide"),
+            _folded("Log", trial_log(snapshot)),
+        )
+    yield from (_section(title, chart) for title, chart in memory_charts(snapshot))
+    yield _section("Not checked or left out", _list(f"{each.probe}: {each.why}" for each in gaps(report)))
+    yield _section("Facts", *_facts(snapshot))
+
+
+def _finding(finding: Finding) -> Markup:
+    badges = [_badge(finding.severity.capitalize(), finding.severity), _badge(finding.rule)]
+    badges += [_badge("Reproduced")] if finding.reproduced else []
+    evidence = [*finding.evidence, *(f"This also explains: {each.title}." for each in finding.explains)]
+    lists = {
+        "Evidence": evidence,
+        "Remedies, best first": list(map(_offer, finding.remedies)),
+        "Sources": [_link(source, source) for source in finding.sources],
+    }
+    parts = (part for title, items in lists.items() if items for part in (tag("h3", title), _list(items)))
+    return tag(
+        "section", badges, tag("h2", finding.title), tag("p", finding.summary), parts, class_="finding"
+    )
+
+
+def _offer(offer: Offer) -> Markup:
+    state = offer_state(offer)
+    notes = (tag("div", text, class_="muted") for text in (offer.trial, offer.cost, *offer.steps) if text)
+    return tag("div", tag("strong", offer.title), " ", _badge(state, OFFER_TONES.get(state, "")), notes)
+
+
+def _facts(snapshot: Snapshot) -> Iterator[Markup]:
+    for node in fact_nodes(snapshot):
+        if node.children:
+            yield _folded(node.cells[0], "\n".join(as_lines(node.children)))
+
+
+def _section(title: str, *content: Markup) -> Markup:
+    return tag("section", tag("h2", title), *content)
+
+
+def _folded(title: str, text: str) -> Markup:
+    return tag("details", tag("summary", title), tag("pre", text))
+
+
+def _list(items: Iterable[str]) -> Markup:
+    return tag("ul", (tag("li", item) for item in items))
+
+
+def _badge(text: str, tone: str = "") -> Markup:
+    return tag("span", text, class_=f"badge {tone}")
+
+
+def _link(url: str, text: str) -> Markup:
+    return tag("a", text, href=url, rel="noreferrer") if url.startswith("https://") else tag("span", text)

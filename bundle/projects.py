@@ -1,0 +1,35 @@
+"""Which project should hear of a fault."""
+
+import msgspec
+from msgspec import Struct
+
+from ..core.facts.export import PythonPackages
+from ..core.facts.hardware import Gpus, System
+from ..core.findings import Layer, Report
+from ..core.knowledge import table
+
+
+class Project(Struct, frozen=True):
+    layer: Layer
+    name: str
+    url: str = ""
+    when: str = ""
+
+
+def project_for(report: Report) -> Project | None:
+    """That of the worst finding's layer. None where there is nothing to report."""
+    worst = next((each for each in report.findings if each.severity != "note"), None)
+    if worst is None:
+        return None
+    snapshot = report.snapshot
+    gpus, system, python = snapshot.get(Gpus), snapshot.get(System), snapshot.get(PythonPackages)
+    marks = [f"rule:{worst.rule}", snapshot.subject.path.rpartition("/")[2]]
+    marks += [f"driver:{card.driver}" for card in gpus.intel] if gpus else []
+    marks += ["wsl"] if system and system.wsl else []
+    marks += ["torch"] if python and any(each.name == "torch" for each in python.packages) else []
+    projects = msgspec.convert(table("projects.toml")["project"], list[Project])
+    return next(
+        each
+        for each in projects
+        if each.layer == worst.layer and any(mark.startswith(each.when) for mark in marks)
+    )

@@ -1,0 +1,45 @@
+"""What the reports say alike."""
+
+from collections.abc import Iterator
+
+from ..core.facts.export import Export
+from ..core.findings import Offer, Report, Unchecked
+from ..core.snapshot import Snapshot
+from ..core.text import printable
+from ..core.trials import Trial
+from ..rules.overview import LayerState
+
+STATE_WORDS: dict[LayerState, str] = {
+    "problem": "✗ At fault",
+    "warning": "! Warning",
+    "failed": "Affected",
+    "passed": "✓ Passed",
+    "unchecked": "Not tried",
+}
+
+
+def offer_state(offer: Offer) -> str:
+    return "by hand" if offer.steps else {True: "proven", False: "failed", None: "unproven"}[offer.proven]
+
+
+def gaps(report: Report) -> list[Unchecked]:
+    """All that a reader might look for and not find, with why."""
+    snapshot = report.snapshot
+    export = snapshot.get(Export)
+    absent = [
+        Unchecked(key, each.why) for key, each in snapshot.readings.items() if each.state == "not-applicable"
+    ]
+    return [*report.unchecked, *(export.left_out if export else ()), *absent]
+
+
+def trial_log(snapshot: Snapshot) -> str:
+    lines = [*_logged(snapshot.trials)] or [f"No trial was run. {snapshot.trials_withheld or ''}"]
+    for attempt in snapshot.attempts:
+        lines += ["", f"With the remedy {attempt.remedy}: {attempt.why}", *_logged(attempt.trials)]
+    return printable("\n".join(lines)) + "\n"
+
+
+def _logged(trials: tuple[Trial, ...]) -> Iterator[str]:
+    for trial in trials:
+        yield str(trial) + ("" if trial.in_use else " The target does not use this path.")
+        yield from (f"    {line}" for line in trial.ending.output.splitlines())

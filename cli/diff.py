@@ -1,0 +1,34 @@
+"""`xpu-doctor diff`."""
+
+import argparse
+
+from ..bundle.archive import open_bundle
+from ..bundle.compare import NO_DIFFERENCE, compare
+from ..doctor.documents import comparison_document
+from .options import add_json_option
+from .report import Line, print_lines
+from .terminal import print_json
+
+DETAILS_SHOWN = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("before", metavar="A", help="the earlier bundle, or the one that works")
+    parser.add_argument("after", metavar="B", help="the other bundle")
+    parser.add_argument("--all", action="store_true", help=f"list over {DETAILS_SHOWN} minor differences")
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    before, after = open_bundle(arguments.before), open_bundle(arguments.after)
+    comparison = compare(before, after)
+    if arguments.json:
+        print_json(comparison_document(comparison))
+        return 0
+    lines: list[Line] = [(0, f"A: {before.headline}", ""), (0, f"B: {after.headline}", "")]
+    for title, changes in comparison.sections.items():
+        shown = changes if arguments.all or changes is not comparison.details else changes[:DETAILS_SHOWN]
+        lines += [(0, "", ""), (0, title, "bold"), *((2, f"• {change}", "") for change in shown)]
+        lines += [(2, f"and {more:,} more (--all)", "dim")] if (more := len(changes) - len(shown)) else []
+    print_lines(lines if comparison.sections else [*lines, (0, NO_DIFFERENCE, "bold")])
+    return 0

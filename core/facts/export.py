@@ -1,0 +1,81 @@
+"""What only a bundle records: its origin, and the answers to the projects' issue forms."""
+
+from msgspec import Struct
+
+from ..findings import Layer, Severity, Unchecked
+from . import Fact
+
+
+class Recognised(Struct, frozen=True):
+    """A finding that rests on text which was left out. Only ids are kept, never wording."""
+
+    rule: str
+    severity: Severity
+    layer: Layer
+    reproduced: bool
+    remedies: tuple[str, ...]
+    trials: tuple[str, ...]
+    symptoms: tuple[str, ...]
+
+
+class Export(Fact, frozen=True):
+    key = "bundle"
+    written_by: str
+    left_out: tuple[Unchecked, ...] = ()
+    recognised: tuple[Recognised, ...] = ()
+
+
+class Computer(Fact, frozen=True):
+    key = "form:computer"
+    processor: str | None
+    memory_bytes: int | None
+    board: str | None
+    firmware: str | None
+    command_line: str | None
+    modules: tuple[str, ...]
+    """The loaded ones that concern GPUs."""
+    dkms: tuple[str, ...]
+
+
+class DriListing(Fact, frozen=True):
+    key = "form:dev-dri"
+    lines: tuple[str, ...]
+    group_ids: tuple[int, ...]
+    """The user's."""
+
+
+class PciListing(Fact, frozen=True):
+    key = "form:lspci"
+    text: str
+
+
+class Installed(Struct, frozen=True):
+    name: str
+    version: str
+
+
+class SystemPackages(Fact, frozen=True):
+    key = "form:packages"
+    manager: str
+    packages: tuple[Installed, ...]
+    repositories: tuple[str, ...]
+
+
+class PythonPackages(Fact, frozen=True):
+    key = "form:python"
+    folder: str
+    packages: tuple[Installed, ...]
+
+
+class Linking(Fact, frozen=True):
+    key = "form:linking"
+    resolved: dict[str, str]
+    """The file behind each name that the stack needs, as `ldd` would list it."""
+    cxx_libraries: tuple[str, ...]
+
+
+class Traces(Fact, frozen=True):
+    key = "form:traces"
+    variables: dict[str, str]
+    output: dict[str, str]
+    """By API."""

@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from lab import SETUPS
+from support.bundles import diagnosis, members, saved
+from support.command import doctor, scan, severities
+from xpu_doctor.bundle.archive import open_bundle, save_bundle
+from xpu_doctor.bundle.reproducer import reproducer
+from xpu_doctor.core.machine import Machine
+from xpu_doctor.core.target import Subject
+from xpu_doctor.core.trials import Ending, Trial
+from xpu_doctor.doctor.export import contents_of, gather
+from xpu_doctor.doctor.progress import Watcher
+from xpu_doctor.doctor.scan import scan as scan_target
+from xpu_doctor.doctor.targets import target_for
+
+HERE = Path(__file__).parent
+SCRIPT_STATUS = {"graph-crash": -11, "driver-segfault": -11, "device-lost": 1, "wrong-results": 1}
+
+
+def run_script(text, env, tmp_path):
+    """With no site-packages, so XPU Doctor cannot be imported."""
+    (tmp_path / "reproduce.py").write_text(text)
+    command = ["sh", "-c", 'ulimit -c 0; exec "$0" -I reproduce.py', sys._base_executable]
+    return subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+
+
+def scanned(staged, enter, **options):
+    enter(staged.env)
+    target = target_for(Subject("shell"), Machine())
+    return scan_target(target, Machine(), Watcher(), **options), target
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_a_replay_equals_the_live_scan(setup, stage, enter, tmp_path):
+    staged = stage(setup)
+    live, target = scanned(staged, enter)
+    snapshot = gather(live.snapshot, target, Machine(), Watcher().cancel)
+    size = save_bundle(contents_of(snapshot, target, Machine()).files, str(tmp_path / "b.zip"))
+    replayed = open_bundle(str(tmp_path / "b.zip"))
+    assert diagnosis(replayed) == diagnosis(live)
+    assert size < 100_000
+    assert not [key for key, each in replayed.snapshot.readings.items() if each.state == "crashed"]
+    files = members(tmp_path / "b.zip")
+    assert "reproduce.py" in files or not any(
+        each.ending.outcome == "crashed" and each.backend != "sycl" for each in live.snapshot.trials
+    )
+    if setup in SCRIPT_STATUS:
+        assert run_script(files["reproduce.py"], staged.env, tmp_path).returncode == SCRIPT_STATUS[setup]
+
+
+def test_the_script_crashes_where_the_trial_did_and_passes_once_cured(stage, tmp_path):
+    crashing = stage("graph-crash")
+    doctor("bundle", "-o", tmp_path / "b.zip", env=crashing.env)
+    script = members(tmp_path / "b.zip")["reproduce.py"]
+    crash = run_script(script, crashing.env, tmp_path)
+    assert crash.returncode == -11
+    assert crash.stdout.split()[-1].startswith("ur")
+    cured = run_script(script, crashing.env | {"SYCL_UR_USE_LEVEL_ZERO_V2": "0"}, tmp_path)
+    assert (cured.returncode, cured.stdout.split()[-1]) == (0, "passed")
+
+
+@pytest.mark.parametrize(
+    ("release", "backend", "step"),
+    [
+        ("2025.0.4", "level-zero-v1", "binary-round-trip"),
+        ("2025.2.2", "level-zero-v1", "kernel-out-of-order"),
+        ("2025.3.3", "level-zero-v2", "binary-round-trip"),
+        ("2026.2.1", "level-zero-v2", "kernel-in-order"),
+        ("2026.1.1", "ur-opencl", "copy"),
+        ("2026.1.1", "opencl", "kernel-in-order"),
+        ("2026.1.1", "level-zero", "list"),
+    ],
+)
+def test_the_script_does_not_fail_by_a_fault_of_its_own(release, backend, step, stage, enter, tmp_path):
+    staged = stage(release=release, opencl="gpu")
+    snapshot = scanned(staged, enter, quick=True)[0].snapshot
+    failed = Trial(backend, step, Ending("crashed"), "GPU", 0)
+    result = run_script(reproducer(msgspec.structs.replace(snapshot, trials=(failed,))), staged.env, tmp_path)
+    assert (result.returncode, result.stdout.split()[-1]) == (0, "passed"), result.stderr
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("regressions/*.zip")), ids=lambda path: path.stem)
+def test_a_kept_bundle_still_gives_its_diagnosis(path):
+    """The diagnosis that it was saved with, unless a JSON file of the same name corrects that."""
+    report, correction = open_bundle(str(path)), path.with_suffix(".json")
+    (recorded,) = (text for name, text in members(path).items() if name.endswith("diagnosis.json"))
+    expected = json.loads(correction.read_text() if correction.exists() else recorded)
+    serious = {each["rule"]: each["severity"] for each in expected["findings"] if each["severity"] != "note"}
+    assert report.verdict == expected["verdict"]
+    assert {each.rule: each.severity for each in report.findings if each.severity != "note"} == serious
+
+
+def test_the_bundle_of_format_1_opens_whole_with_no_gpu(bare_env):
+    path = HERE / "format-1.zip"
+    stored = json.loads(members(path)["snapshot.json"])
+    document = scan("--bundle", path, env=bare_env)
+    assert stored["format"] == 1
+    assert severities(document)["graph-capture-crash"] == "problem"
+    assert document["facts"] == {
+        key: each["value"] for key, each in stored["readings"].items() if each["state"] == "read"
+    }
+    assert [each["ending"]["outcome"] for each in document["trials"]] == [
+        each["ending"]["outcome"] for each in stored["trials"]
+    ]
+    assert not [each for each in document["unchecked"] if "rule failed" in each["why"]]
+
+
+def test_an_opened_bundle_can_be_saved_again_unchanged(tmp_path):
+    first = open_bundle(str(HERE / "format-1.zip"))
+    assert open_bundle(str(saved(first.snapshot, tmp_path / "again.zip"))) == first
+
+
+def test_a_bundle_cannot_be_mixed_with_a_target(bare_env):
+    result = doctor("scan", "--bundle", HERE / "format-1.zip", "--root", "/", env=bare_env)
+    assert (result.returncode, "--root" in result.stderr) == (2, True)
