@@ -23,6 +23,8 @@ RUNTIME_LAYOUTS = (
     "compiler/*/linux/lib",
     "*/lib",
 )
+RUNTIME_FILES = ("libsycl.so", "libur_loader.so")
+TOOLKIT_SCRIPTS = ("setvars.sh", "oneapi-vars.sh")
 COMPILER_FOLDERS = ("opt/compiler/lib", "compiler/lib/intel64_lin")
 TOOLKIT_COMPONENTS = ("umf", "tcm", "tbb", "mkl", "dnnl", "ccl", "mpi", "pti")
 COMPONENT_LAYOUTS = ("lib", "lib/intel64", "lib/intel64/gcc4.8")
@@ -74,7 +76,13 @@ def runtime_target(machine: Machine, folder: str, env: Mapping[str, str]) -> Tar
 
 
 def holds_runtime(machine: Machine, folder: str) -> bool:
-    return any(name.startswith(("libsycl.so", "libur_loader.so")) for name in machine.list_dir(folder))
+    return any(name.startswith(RUNTIME_FILES) for name in machine.list_dir(folder))
+
+
+def app_folders(machine: Machine, program: str) -> list[str]:
+    """Where an app keeps the libraries that come with it."""
+    folder = posixpath.dirname(machine.real_path(program))
+    return [machine.real_path(f"{folder}/{layout}") for layout in (".", "lib", "../lib")]
 
 
 def runtime_folders(machine: Machine, folder: str) -> list[str]:

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ..core.errors import UserError
-from ..core.target import Subject, Target
+from ..core.target import RUNTIME_FILES, Subject, Target
 from .shells import parse_environment
 
 MAPPED_LIBRARY = re.compile(rb" (/[^\n]*?\.so(?:\.[\w.]+)?)(?: \(deleted\))?$", re.M)
-RUNTIME_FILES = ("libsycl.so", "libur_loader.so")
 # What has a say in which GPU libraries are loaded after it.
 DECIDING_FILES = (*RUNTIME_FILES, "libstdc++.so", "libze_loader.so", "libOpenCL.so")
 

@@ -12,12 +12,18 @@ from ..core.errors import UserError
 from ..core.knowledge import ASSETS
 from ..core.linker import EM_X86_64, Linker, read_elf
 from ..core.machine import Machine
-from ..core.target import Subject, Target, holds_runtime, runtime_target, shell_target
+from ..core.target import (
+    TOOLKIT_SCRIPTS,
+    Subject,
+    Target,
+    app_folders,
+    holds_runtime,
+    runtime_target,
+    shell_target,
+)
 
-TOOLKIT_SCRIPTS = ("setvars.sh", "oneapi-vars.sh")
 PYTHON_CLIENT = os.path.join(ASSETS, "clients", "python_client.py")
-# Where an app keeps its runtime and its GPU plugins, from the folder of its executable.
-APP_LAYOUTS = (".", "lib", "../lib")
+# Where an app keeps the GPU plugins that it opens by hand, from the folder of its executable.
 PLUGIN_LAYOUTS = ("libggml-sycl.so", "lib/libggml-sycl.so", "lib/ollama/libggml-sycl.so")
 SCRIPT_DEPTH = 5
 
@@ -135,7 +141,7 @@ def _app_target(machine: Machine, path: str, env: Mapping[str, str]) -> Target:
     plugins = [each for layout in PLUGIN_LAYOUTS for each in machine.glob(folder, layout)]
     # With no library path, the search shows where the program itself says that its runtime is.
     linker = Linker(machine, {}, path)
-    nearby = [f"{folder}/{layout}" for layout in APP_LAYOUTS]
+    nearby = app_folders(machine, path)
     nearby += [each.origin for each in linker.files if each.found_by in ("RPATH", "RUNPATH")]
     distinct = dict.fromkeys(map(machine.real_path, nearby))
     own = tuple(each for each in distinct if holds_runtime(machine, each))

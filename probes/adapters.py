@@ -50,7 +50,7 @@ def _describe(inquiry: Inquiry, kind: AdapterKind, file: Loaded, linked_in: bool
         kind=kind,
         path=inquiry.machine.real_path(file.path),
         linked_in=linked_in,
-        release=release_of(file),
+        release=release_of(file.elf),
         sha256=hashlib.sha256(content).hexdigest(),
         symbols=tuple(name for name in TELLING_NAMES if name.encode() in names),
         missing_entry_points=tuple(sorted(missing)),

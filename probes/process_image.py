@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from itertools import chain
 
+from ..core.elf import Elf
 from ..core.facts.software import AdapterKind, Role
 from ..core.linker import Linker, Loaded
 from ..core.machine import Machine
@@ -24,9 +25,9 @@ ADAPTER_FILES: dict[AdapterKind, str] = {
 OWN_FOLDER_FIRST_SINCE = (2026, 2)
 
 
-def release_of(library: Loaded) -> str | None:
+def release_of(elf: Elf) -> str | None:
     """The oneAPI release, from the compiler's signature: Intel builds each release with itself."""
-    _, signed, rest = library.elf.section(".comment").partition(b"DPC++/C++ Compiler ")
+    _, signed, rest = elf.section(".comment").partition(b"DPC++/C++ Compiler ")
     return rest.split(b" ")[0].decode(errors="replace") if signed else None
 
 
@@ -114,7 +115,7 @@ class ProcessImage:
         loader = self.ur_loader or self.sycl
         if loader is None:
             return
-        own_folder_first = parse_version(release_of(loader)) >= OWN_FOLDER_FIRST_SINCE
+        own_folder_first = parse_version(release_of(loader.elf)) >= OWN_FOLDER_FIRST_SINCE
         for kind, name in ADAPTER_FILES.items():
             if forced is None:
                 searched = [

@@ -3,26 +3,50 @@
 import posixpath
 
 from ..core.errors import Unavailable
+from ..core.facts.programs import Lead, Leads
+from ..core.facts.software import Libraries
 from ..core.target import holds_runtime, runtime_folders
+from ..probes.process_image import ProcessImage
+from ..probes.program import program_faults
+from .loader import NeedsConsent
 from .plan import Case, Plan, Scope
 
 # A library path for the whole login would reach programs that bring their own runtime.
 NARROW_SCOPES: tuple[Scope, ...] = ("run", "app", "env", "service")
+SYSTEM_PLACES = ("/usr/", "/lib/", "/lib64/", "/opt/")
 
 
 def use_runtime(case: Case) -> Plan:
-    if not case.choices.runtime:
-        raise Unavailable("Name the runtime to use, with --use DIR.")
-    folders = runtime_folders(case.machine, case.choices.runtime)
-    return Plan("use-runtime", prepend={"LD_LIBRARY_PATH": tuple(folders)}, scopes=NARROW_SCOPES)
+    if case.choices.runtime:
+        return _prepending(runtime_folders(case.machine, case.choices.runtime))
+    missing = [lead for lead in _leads(case) if lead.fault.missing and lead.copies]
+    if not missing:
+        raise Unavailable("No runtime on this computer has what is missing. Name one with --use DIR.")
+    # libsycl decides the release, so each copy of it is one choice.
+    missing.sort(key=lambda lead: not lead.name.startswith("libsycl"))
+    choices = [_folders_for(case, missing, first) for first in missing[0].copies]
+    folders = min(choices, key=lambda each: (_faults_left(case, each), bool(_outside(case, missing, each))))
+    if (outside := _outside(case, missing, folders)) and not case.choices.consent:
+        raise NeedsConsent(f"It needs your consent to load the runtime in {outside[0]}.")
+    return _prepending(folders)
 
 
 def clean_library_path(case: Case) -> Plan:
-    machine, own = case.machine, {case.machine.real_path(each) for each in case.target.own_folders}
-    if not any(holds_runtime(machine, each) for each in own):
+    machine, libraries = case.machine, case.snapshot.get(Libraries)
+    brought = [lead.own_copy for lead in _leads(case) if lead.own_copy]
+    if libraries and (sycl := libraries.get("sycl")) and sycl.found_by in ("RPATH", "RUNPATH"):
+        brought.append(sycl.path)
+    own = set(map(machine.real_path, (*case.target.own_folders, *map(posixpath.dirname, brought))))
+    if not brought and not any(holds_runtime(machine, each) for each in own):
         raise Unavailable("The target brings no runtime of its own.")
+    intruding = {posixpath.dirname(lead.in_use) for lead in _leads(case) if lead.in_use and lead.own_copy}
     entries = [each for each in case.target.env.get("LD_LIBRARY_PATH", "").split(":") if each]
-    others = [each for each in entries if holds_runtime(machine, each) and machine.real_path(each) not in own]
+    others = [
+        each
+        for each in entries
+        if (holds_runtime(machine, each) or each.rstrip("/") in intruding)
+        and machine.real_path(each) not in own
+    ]
     if not others:
         raise Unavailable("No other runtime is on the library path.")
     # A toolkit's other components, such as oneMKL and UMF, must go with its runtime.
@@ -31,3 +55,50 @@ def clean_library_path(case: Case) -> Plan:
     )
     dropped = tuple(each for each in entries if each in others or each.startswith(toolkits))
     return Plan("clean-library-path", drop={"LD_LIBRARY_PATH": dropped}, scopes=NARROW_SCOPES)
+
+
+def system_libstdcxx(case: Case) -> Plan:
+    too_old = [lead for lead in _leads(case) if lead.name in ("libstdc++.so.6", "libgcc_s.so.1")]
+    copies = [
+        next((each for each in lead.copies if each.startswith(("/usr/", "/lib"))), None) for lead in too_old
+    ]
+    if not copies or None in copies:
+        raise Unavailable("The system's C++ library is not new enough either.")
+    preloaded = tuple(dict.fromkeys(filter(None, copies)))
+    return Plan("system-libstdcxx", prepend={"LD_PRELOAD": preloaded}, scopes=NARROW_SCOPES)
+
+
+def _leads(case: Case) -> tuple[Lead, ...]:
+    return (case.snapshot.get(Leads) or Leads(())).leads
+
+
+def _prepending(folders: list[str]) -> Plan:
+    if unfit := [each for each in folders if ":" in each or ";" in each]:
+        raise Unavailable(f"No library path can hold {unfit[0]}, whose name has a colon or semicolon.")
+    return Plan("use-runtime", prepend={"LD_LIBRARY_PATH": tuple(folders)}, scopes=NARROW_SCOPES)
+
+
+def _folders_for(case: Case, missing: list[Lead], first: str) -> list[str]:
+    """The folder of `first` with the rest of its toolkit, and then those of whatever is still missing."""
+    folder = posixpath.dirname(first)
+    folders = runtime_folders(case.machine, folder) if holds_runtime(case.machine, folder) else [folder]
+    for lead in missing:
+        if not any(case.machine.is_file(f"{each}/{lead.name}") for each in folders):
+            folders.append(posixpath.dirname(lead.own_copy or lead.copies[0]))
+    return folders
+
+
+def _faults_left(case: Case, folders: list[str]) -> int:
+    target = case.target.with_env(_prepending(folders).environment(case.target.env))
+    image = ProcessImage(case.machine, target)
+    return len(
+        [
+            *program_faults(image, target),
+            *(each for file in image.adapters.values() for each in file.faults()),
+        ]
+    )
+
+
+def _outside(case: Case, missing: list[Lead], folders: list[str]) -> list[str]:
+    own = {posixpath.dirname(lead.own_copy) for lead in missing if lead.own_copy}
+    return [each for each in folders if each not in own and not each.startswith(SYSTEM_PLACES)]

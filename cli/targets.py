@@ -1,0 +1,49 @@
+"""`xpu-doctor targets`."""
+
+import argparse
+import shlex
+
+import msgspec
+
+from ..core.target import Subject
+from ..core.text import plain_data
+from ..doctor.discovery import find_targets
+from ..doctor.documents import SCHEMA
+from ..doctor.targets import machine_at
+from .options import OPTIONS, add_json_option
+from .terminal import print_json, printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+    parser.add_argument("--root", metavar="DIR", help="a mounted or unpacked system")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    found = find_targets(machine_at(arguments.root))
+    if arguments.json:
+        targets = [
+            msgspec.to_builtins(each.subject)
+            | {
+                "what": each.what,
+                "release": each.release,
+                "detail": each.detail,
+                "options": _options(each.subject),
+            }
+            for each in found
+        ]
+        print_json(plain_data({"schema": SCHEMA, "targets": targets}))
+        return 0
+    print(f"{'Target':<18} {'oneAPI':<9} To examine it")
+    for each in found:
+        command = shlex.join(["scan", *_options(each.subject)]) + (
+            f"  # {each.detail}" if each.detail else ""
+        )
+        print(printable(f"{each.what:<18} {each.release or '':<9} {command}".replace("\n", "\\n")))
+    return 0
+
+
+def _options(subject: Subject) -> list[str]:
+    if subject.kind == "shell":
+        return ["--login-shell"] if subject.path else []
+    return [f"--{OPTIONS[subject.kind]}", subject.path]

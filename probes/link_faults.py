@@ -1,0 +1,133 @@
+"""For each library or symbol that is lacking, where this computer has it."""
+
+import posixpath
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..core.errors import NotApplicable
+from ..core.facts.programs import Lead, Leads, Program
+from ..core.facts.software import AdapterChoice, Adapters, Libraries, LinkFault, Role
+from ..core.findings import Layer
+from ..core.installs import find_installs, library_folders
+from ..core.linker import Linker, Loaded, read_elf
+from ..core.search_path import SYSTEM_FOLDERS
+from ..core.target import app_folders
+from .engine import Inquiry, probe
+from .process_image import ADAPTER_FILES, LEVEL_ZERO_LOADER
+
+# Programs cannot do without these, so long as they use Level Zero.
+ESSENTIAL: dict[Role, Layer] = {
+    "sycl": "sycl",
+    "ur-loader": "adapter",
+    "level-zero-loader": "loader",
+    "level-zero-driver": "driver",
+}
+COPIES_KEPT = 8
+
+
+@probe(Leads)
+def link_faults(inquiry: Inquiry) -> Leads:
+    layers: dict[LinkFault, Layer] = {}
+    for layer, faults in _faults(inquiry):
+        for fault in faults:
+            layers.setdefault(fault, layer)
+    if not layers:
+        raise NotApplicable("No library is lacking.")
+    search = _Search(inquiry)
+    return Leads(tuple(search.lead(fault, layer) for fault, layer in layers.items()))
+
+
+def _faults(inquiry: Inquiry) -> Iterator[tuple[Layer, tuple[LinkFault, ...]]]:
+    """From the top of the stack down."""
+    libraries, adapters = inquiry.need(Libraries), inquiry.get(Adapters)
+    if program := inquiry.get(Program):
+        yield "application", program.faults
+    for role, layer in ESSENTIAL.items():
+        if library := libraries.get(role):
+            yield layer, library.faults
+    if adapters is None:
+        return
+    level_zero = [each for each in adapters.adapters if each.kind.startswith("level-zero")]
+    # Only a choice between faulty adapters is worth waiting for the drivers' answer.
+    if any(each.faults for each in level_zero) and (choice := inquiry.get(AdapterChoice)):
+        in_use = [each for each in level_zero if choice.adapter in (None, each.kind)]
+        yield "adapter", tuple(fault for each in in_use for fault in each.faults)
+    name, loader = ADAPTER_FILES["level-zero-v1"], inquiry.image.ur_loader
+    has_one = any(inquiry.machine.is_file(f"{folder}/{name}") for folder in inquiry.target.own_folders)
+    if loader and has_one and not level_zero and not adapters.forced:
+        yield "adapter", (LinkFault(loader.path, name),)
+
+
+class _Search:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._machine, self._target, self._linker = inquiry.machine, inquiry.target, inquiry.image.linker
+        self._runtime_folder = inquiry.image.runtime_folder
+
+    def lead(self, fault: LinkFault, layer: Layer) -> Lead:
+        name, copies = fault.name, self._copies(fault.name, fault) if fault.name else []
+        if not name:  # The symbol's supplier is the library of which another copy has it.
+            user = next((each for each in self._linker.files if each.path == fault.needed_by), None)
+            others = ((each, self._copies(each, fault)) for each in (user.elf.needed if user else ()))
+            guess = LEVEL_ZERO_LOADER if (fault.symbol or "").startswith("ze") else ""
+            name, copies = next((each for each in others if each[1]), (guess, copies))
+        in_use: Loaded | None = None if fault.missing else self._linker.loaded(name)
+        own = [posixpath.dirname(self._machine.real_path(fault.needed_by)), *self._own_folders]
+        return Lead(
+            fault,
+            layer,
+            name,
+            in_use=in_use.path if in_use else None,
+            found_by=in_use.found_by if in_use else "",
+            copies=tuple(copies[:COPIES_KEPT]),
+            own_copy=next((each for each in copies if posixpath.dirname(each) in own), None),
+            relatives=tuple(self._relatives(name)[:COPIES_KEPT] if fault.missing else ()),
+        )
+
+    def _copies(self, name: str, fault: LinkFault) -> list[str]:
+        paths = [f"{folder}/{name}" for folder, names in self._folders.items() if name in names]
+        return [path for path in paths if self._supplies(path, fault)]
+
+    def _supplies(self, path: str, fault: LinkFault) -> bool:
+        elf = read_elf(self._machine, path)
+        if elf and fault.symbol:
+            return elf.defines(fault.symbol.encode(), fault.version)
+        return elf is not None and (fault.version is None or fault.version in elf.versions)
+
+    def _relatives(self, name: str) -> list[str]:
+        stem, numbered, _ = name.partition(".so.")
+        return [
+            f"{folder}/{each}"
+            for folder, names in self._folders.items()
+            for each in sorted(names)
+            if numbered and each != name and each.removeprefix(f"{stem}.so.").isdecimal()
+        ]
+
+    @cached_property
+    def _own_folders(self) -> list[str]:
+        beside = (
+            app_folders(self._machine, self._target.subject.path)
+            if self._target.subject.kind == "app"
+            else []
+        )
+        return list(map(self._machine.real_path, (*self._target.own_folders, *beside)))
+
+    @cached_property
+    def _folders(self) -> dict[str, set[str]]:
+        """The names in every folder that may hold a library, the target's own first."""
+        machine, env = self._machine, self._target.env
+        searched = [posixpath.dirname(path) for path, _ in Linker(machine, env).candidates("any")]
+        installed = [
+            each for install in find_installs(machine, env) for each in library_folders(machine, install)
+        ]
+        folders = (
+            *self._own_folders,
+            self._runtime_folder,
+            *searched,
+            *SYSTEM_FOLDERS,
+            "/usr/local/lib",
+            *installed,
+        )
+        return {
+            each: set(machine.list_dir(each))
+            for each in dict.fromkeys(map(machine.real_path, filter(None, folders)))
+        }
