@@ -14,7 +14,7 @@ from ..core.facts.export import (
     Installed,
     Linking,
     PciListing,
-    PythonPackages,
+    PipList,
     SystemPackages,
     Traces,
 )
@@ -128,20 +128,22 @@ def system_packages(inquiry: Inquiry) -> SystemPackages:
     )
 
 
-@probe(PythonPackages)
-def python_packages(inquiry: Inquiry) -> PythonPackages:
+@probe(PipList)
+def python_packages(inquiry: Inquiry) -> PipList:
     machine = inquiry.machine
     folders = filter(None, (*inquiry.target.own_folders, inquiry.image.runtime_folder))
-    site = next((each for folder in folders for each in machine.glob(folder, "python3*/site-packages")), None)
-    if site is None:
+    beside = (site for folder in folders for site in machine.glob(folder, "python3*/site-packages"))
+    sites = inquiry.target.sites or tuple(dict.fromkeys(beside))
+    if not sites:
         raise NotApplicable("The target is not a Python environment.")
     packages = (
         Installed(*posixpath.basename(path).removesuffix(".dist-info").split("-", 1))
+        for site in sites
         for path in machine.glob(site, "*-*.dist-info")
         # What came from a folder or a repository, not from an index, may be the user's own code.
         if PYTHON_STACK.match(posixpath.basename(path)) or not machine.exists(f"{path}/direct_url.json")
     )
-    return PythonPackages(site, tuple(packages)[:MOST_PACKAGES])
+    return PipList(sites, tuple(packages)[:MOST_PACKAGES])
 
 
 @probe(Linking)

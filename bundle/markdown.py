@@ -21,12 +21,14 @@ LONGEST_LINE = 500
 # The facts that maintainers ask for first. The rest are in the bundle.
 FACTS = (
     "program-run",
+    "since-program-run",
     "fixes",
     "system",
     "form:computer",
     "gpus",
     "form:dev-dri",
     "environment",
+    "python",
     "form:packages",
     "libraries",
     "kernel-log",
@@ -65,11 +67,7 @@ def _blocks(report: Report, script: str | None) -> Iterator[str]:
         body = _fenced(script, "python")
         yield f"<details><summary>reproduce.py, which needs only Python</summary>\n\n{body}\n\n</details>"
     nodes = {node.cells[0]: node for node in fact_nodes(snapshot) if node.children}
-    yield from (
-        _details(name.removeprefix("form:"), as_lines(nodes[name].children))
-        for name in FACTS
-        if name in nodes
-    )
+    yield from (_details(name, as_lines(nodes[name].children)) for name in FACTS if name in nodes)
     yield (
         f"Scanned {_cell(snapshot.taken or 'at an unknown time')} by XPU Doctor {version}. "
         "`xpu-doctor scan --bundle FILE` replays the bundle."

@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from ..core.facts.export import PythonPackages
 from ..core.facts.hardware import Gpus, System
+from ..core.facts.programs import PythonPackages
 from ..core.findings import Layer, Report
 from ..core.knowledge import table
 
@@ -26,7 +26,7 @@ def project_for(report: Report) -> Project | None:
     marks = [f"rule:{worst.rule}", snapshot.subject.path.rpartition("/")[2]]
     marks += [f"driver:{card.driver}" for card in gpus.intel] if gpus else []
     marks += ["wsl"] if system and system.wsl else []
-    marks += ["torch"] if python and any(each.name == "torch" for each in python.packages) else []
+    marks += ["torch"] if python and "torch" in python.frameworks else []
     projects = msgspec.convert(table("projects.toml")["project"], list[Project])
     return next(
         each

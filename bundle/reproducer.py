@@ -2,10 +2,13 @@
 
 import base64
 import pprint
+from pathlib import Path
 from string import Template
 
 from ..core.facts.devices import SELECTOR_NAMES
+from ..core.facts.programs import ProgramRun, PythonPackages
 from ..core.facts.software import Environment, Libraries
+from ..core.knowledge import ASSETS
 from ..core.snapshot import Snapshot
 from ..core.trials import Trial
 from ..native.backends import ENTRY_ROLES, route_to
@@ -15,21 +18,37 @@ from ..rules.common import sycl_release
 from .files import report_asset
 from .redaction import HOME_ALIAS
 
+STEPS = (
+    "list",
+    "context",
+    "copy",
+    "kernel-in-order",
+    "kernel-out-of-order",
+    "graph-order",
+    "graph-query",
+    "together",
+    "binary-sizes",
+    "binary-round-trip",
+)
 KERNEL_FILES = {"opencl": "trial.cl", "ur-cuda": "trial.ptx"}
 
 
-def trial_to_reproduce(snapshot: Snapshot) -> Trial | None:
+def _trial_to_reproduce(snapshot: Snapshot) -> Trial | None:
     """A crash before any other failure, and one on the target's own path first."""
-    ours = (each for each in snapshot.trials if each.backend in (*SELECTOR_NAMES, *ENTRY_ROLES))
+    ours = (
+        each
+        for each in snapshot.trials
+        if each.backend in (*SELECTOR_NAMES, *ENTRY_ROLES) and each.step in STEPS
+    )
     failed = [each for each in ours if each.counts_against or each.ending.outcome == "crashed"]
     return min(failed, key=lambda each: (not each.in_use, each.ending.outcome != "crashed"), default=None)
 
 
 def reproducer(snapshot: Snapshot) -> str | None:
-    trial = trial_to_reproduce(snapshot)
+    trial = _trial_to_reproduce(snapshot)
     route = trial and route_to(trial.backend, snapshot.get(Libraries) or Libraries(()))
     if not trial or not route:
-        return None
+        return _framework_script(snapshot)
     passed_alone = (
         each.index
         for each in snapshot.trials
@@ -47,14 +66,29 @@ def reproducer(snapshot: Snapshot) -> str | None:
     }
     if trial.backend in SELECTOR_NAMES:
         settings["UR_BACKEND"] = Backend[SELECTOR_NAMES[trial.backend].upper()].value
-        settings["BINARY_FOR_ONE_DEVICE"] = sycl_release(snapshot)[:2] == (2025, 0)
+        settings["OLDEST_INTERFACE"] = sycl_release(snapshot)[:2] == (2025, 0)
     if trial.backend != "level-zero":
-        settings["KERNEL"] = base64.b64encode(
-            kernel_file(KERNEL_FILES.get(trial.backend, "trial.spv"))
-        ).decode()
+        settings["KERNEL"] = _encoded(KERNEL_FILES.get(trial.backend, "trial.spv"))
     # Recorded text enters the script only as literals.
     literals = "\n".join(f"{name} = {pprint.pformat(value, width=100)}" for name, value in settings.items())
-    api = trial.backend if trial.backend in ENTRY_ROLES else "ur"
-    return Template(report_asset("reproduce.py.txt")).substitute(
-        settings=literals, trial=report_asset(f"{api}.py.txt")
+    parts = [trial.backend if trial.backend in ENTRY_ROLES else "ur"]
+    parts += ["ur-graph"] if trial.step == "graph-order" else []
+    code = "".join(report_asset(f"{part}.py.txt") for part in parts)
+    return Template(report_asset("reproduce.py.txt")).substitute(settings=literals, trial=code)
+
+
+def _framework_script(snapshot: Snapshot) -> str | None:
+    """For a failure of our dpctl or PyTorch trial. The user's own program is theirs to share."""
+    python, failed = snapshot.get(PythonPackages), any(each.step == "client" for each in snapshot.failures)
+    if not (python and failed and snapshot.subject.kind == "python") or snapshot.get(ProgramRun):
+        return None
+    client = Path(ASSETS, "clients", "python_client.py").read_text(encoding="utf-8")
+    return Template(report_asset("python-client.py.txt")).substitute(
+        client=client.partition("\nif __name__")[0],
+        kernel=repr(_encoded("trial.spv")),
+        frameworks=repr(python.frameworks),
     )
+
+
+def _encoded(kernel: str) -> str:
+    return base64.b64encode(kernel_file(kernel)).decode()

@@ -80,7 +80,8 @@ def _bare_frame(line: str) -> str:
 
 def _run(snapshot: Snapshot) -> dict[str, Any]:
     reading = snapshot.readings.get(PROGRAM_RUN)
-    return cast(dict[str, Any], reading.value) if reading and isinstance(reading.value, dict) else {}
+    value: object = reading.value if reading else None
+    return cast(dict[str, Any], value) if isinstance(value, dict) else {}
 
 
 def _texts(value: Any) -> list[str]:

@@ -2,17 +2,20 @@
 
 import argparse
 import os
+import shlex
 import sys
 
 from ..bundle.archive import open_bundle, save_bundle
 from ..bundle.contents import MARKDOWN, Contents
 from ..bundle.withholding import PRIVATE_FIELDS, private_parts
 from ..core.errors import UserError
+from ..core.facts.programs import ProgramRun
 from ..core.text import printable
 from ..core.units import byte_size
 from ..doctor.documents import SCHEMA
 from ..doctor.export import contents_of, gather, suggested_name
-from .options import chosen_target
+from ..doctor.history import last_failed_target
+from .options import OPTIONS, chosen_target
 from .scan import add_scan_options, asked_scan
 from .terminal import print_json, watched
 
@@ -95,7 +98,16 @@ def _tell(contents: Contents, saved: str, withheld: list[str]) -> None:
         f"It holds {', '.join(contents.files)}; private names are replaced.",
     ]
     lines += [f"Left out: your program's {field} (--with-{field})." for field in withheld]
+    lines += _run_of_another_target(contents)
     if project := contents.project:
         lines.append(f"Report to {project.name}" + (f": {project.url}" if project.url else "."))
     sys.stdout.buffer.write(printable("\n".join(lines) + "\n").encode())
     sys.stdout.buffer.flush()
+
+
+def _run_of_another_target(contents: Contents) -> list[str]:
+    failed = None if ProgramRun.key in contents.report.snapshot.readings else last_failed_target()
+    if failed is None or failed.kind not in OPTIONS:
+        return []
+    option = shlex.join([f"--{OPTIONS[failed.kind]}", failed.path])
+    return [f"The last failed run was of another target. For a bundle of that, add: {option}"]

@@ -5,14 +5,12 @@ import argparse
 from ..core.errors import LastScanUnfinished, UserError
 from ..core.findings import Report
 from ..core.machine import Machine
-from ..core.target import Target
+from ..core.target import Subject, Target
 from ..doctor.progress import Watcher
 from ..doctor.scan import scan, scan_without_trials
-from .options import add_json_option, add_target_options, chosen_target
+from .options import add_json_option, add_target_options, chosen_subject, chosen_target
 from .report import show_report
 from .terminal import confirm, watched
-
-TARGET_OPTIONS = ("runtime", "python", "app", "pid", "root")
 
 
 def add_scan_options(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
         return show_report(asked_scan(*chosen_target(arguments), arguments), arguments.json)
     from ..bundle.archive import open_bundle
 
-    for option in TARGET_OPTIONS:
-        if getattr(arguments, option, None) is not None:
-            raise UserError(f"--bundle cannot go with --{option}: a bundle brings its own target.")
+    if arguments.root is not None or chosen_subject(arguments) != Subject("shell"):
+        raise UserError("--bundle cannot go with --root or a target: a bundle brings its own.")
     return show_report(open_bundle(arguments.bundle), arguments.json)
 
 

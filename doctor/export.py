@@ -51,8 +51,10 @@ def gather(
     """Adds what maintainers ask for and a scan does not need."""
     from ..bundle import form_probes
     from ..probes.engine import Inquiry
+    from .history import with_last_run
     from .session import gpu_session
 
+    snapshot = with_last_run(snapshot) if machine.live else snapshot
     probes = {each.fact.key: each for each in (*form_probes.FORM_PROBES, *[form_probes.traces] * traces)}
     if target is None:
         return snapshot.with_readings(

@@ -1,26 +1,39 @@
-"""The last healthy snapshot of each target, and what has changed since."""
+"""The last healthy snapshot and the last failed run of each target, and what has changed since."""
 
 import hashlib
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
 
 from ..core.errors import UserError
-from ..core.facts.history import SinceHealthy
+from ..core.facts.history import SinceHealthy, SinceRun
+from ..core.facts.programs import ProgramRun
 from ..core.findings import Report
-from ..core.snapshot import reading_of
+from ..core.folders import state_folder
+from ..core.snapshot import Reading, Snapshot, reading_of
 from ..core.target import Subject
 from ..rules.engine import diagnose
 
+Shelf = Literal["healthy", "failed-runs"]
+
 CHANGES_KEPT = 20
+RUN_KEPT_SECONDS = 7 * 24 * 3600
+CURED = "The program last failed on {}. The setup has changed since, and now passes its trials."
 
 
 def with_history(report: Report) -> Report:
     """Keeps a report whose trials passed. To one with a problem, adds what has changed since."""
     snapshot = report.snapshot
-    if report.verdict == "healthy" and snapshot.gpu_works and not snapshot.failures:
-        _keep(report)
-    elif report.verdict == "problem" and (healthy := last_healthy(snapshot.subject)):
+    if snapshot.get(ProgramRun):
+        _forget_old_runs()
+        _keep("failed-runs", snapshot)
+    elif report.verdict == "healthy" and snapshot.gpu_works and not snapshot.failures:
+        _keep("healthy", snapshot)
+    if report.verdict == "problem" and (healthy := last_healthy(snapshot.subject)):
         from ..bundle.compare import compare
 
         since = SinceHealthy(healthy.snapshot.taken, compare(healthy, report).causes[:CHANGES_KEPT])
@@ -29,27 +42,73 @@ def with_history(report: Report) -> Report:
 
 
 def last_healthy(subject: Subject) -> Report | None:
+    return _read(_file("healthy", subject))
+
+
+def with_last_run(snapshot: Snapshot) -> Snapshot:
+    """Adds how the target's program last failed under `run`, unless that has been cured since."""
+    from ..bundle.compare import compare
+
+    _forget_old_runs()
+    if snapshot.get(ProgramRun) or not (failed := _read(_file("failed-runs", snapshot.subject))):
+        return snapshot
+    now, then = diagnose(snapshot), failed.snapshot
+    since = SinceRun(then.taken, compare(failed, now).causes[:CHANGES_KEPT])
+    if since.changes and now.verdict == "healthy" and snapshot.gpu_works and _stack_failed(then):
+        return snapshot.with_readings(
+            {ProgramRun.key: Reading("not-applicable", why=CURED.format(then.taken[:10]))}
+        )
+    if clients := [trial for trial in then.failures if trial.step == "client"]:
+        snapshot = replace(
+            snapshot, trials=(*(each for each in snapshot.trials if each.step != "client"), *clients)
+        )
+    return snapshot.with_readings(
+        {ProgramRun.key: then.readings[ProgramRun.key], since.key: reading_of(since)}
+    )
+
+
+def last_failed_target() -> Subject | None:
+    _forget_old_runs()
+    with suppress(OSError, ValueError):
+        newest = max((state_folder() / "failed-runs").glob("*.json"), key=os.path.getmtime)
+        return (report := _read(newest)) and report.snapshot.subject
+    return None
+
+
+def _stack_failed(snapshot: Snapshot) -> bool:
+    """Whether more than the program failed. If not, trials that pass now say nothing of it."""
+    return not snapshot.gpu_works or any(trial.step != "client" for trial in snapshot.failures)
+
+
+def _forget_old_runs() -> None:
+    with suppress(OSError):
+        for file in (state_folder() / "failed-runs").glob("*.json"):
+            if time.time() - file.stat().st_mtime > RUN_KEPT_SECONDS:
+                file.unlink()
+
+
+def _read(file: Path) -> Report | None:
     with suppress(OSError, UserError):
-        content = _file(subject).read_bytes()
+        content = file.read_bytes()
         from ..bundle.stored import replay
 
         return replay(content)
     return None
 
 
-def _keep(report: Report) -> None:
+def _keep(shelf: Shelf, snapshot: Snapshot) -> None:
     from ..bundle.files import write_whole
     from ..bundle.stored import encode_snapshot
 
-    file = _file(report.snapshot.subject)
+    if snapshot.subject.kind == "process":  # Its id will be another program's.
+        return
+    file = _file(shelf, snapshot.subject)
     with suppress(OSError):  # A read-only home.
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(file, encode_snapshot(report.snapshot))
+        write_whole(file, encode_snapshot(snapshot))
 
 
-def _file(subject: Subject) -> Path:
-    from ..core.folders import state_folder
-
+def _file(shelf: Shelf, subject: Subject) -> Path:
     # Machines may share a home, and one's health says nothing of another's.
     name = os.fsencode(f"{os.uname().nodename}\0{subject.kind}\0{subject.path}")
-    return state_folder() / "healthy" / f"{hashlib.sha256(name).hexdigest()[:24]}.json"
+    return state_folder() / shelf / f"{hashlib.sha256(name).hexdigest()[:24]}.json"

@@ -61,9 +61,9 @@ class SystemPackages(Fact, frozen=True):
     repositories: tuple[str, ...]
 
 
-class PythonPackages(Fact, frozen=True):
+class PipList(Fact, frozen=True):
     key = "form:python"
-    folder: str
+    folders: tuple[str, ...]
     packages: tuple[Installed, ...]
 
 

@@ -1,4 +1,4 @@
-"""What has changed since the target last passed its trials."""
+"""What has changed since the target last passed its trials, or its program last failed."""
 
 from msgspec import Struct
 
@@ -26,3 +26,9 @@ class SinceHealthy(Fact, frozen=True):
     taken: str
     changes: tuple[Change, ...]
     """The likeliest cause first."""
+
+
+class SinceRun(SinceHealthy, frozen=True):
+    """Dates the failed run that a bundle took up."""
+
+    key = "since-program-run"

@@ -71,6 +71,10 @@ def test_the_script_crashes_where_the_trial_did_and_passes_once_cured(stage, tmp
         ("2025.0.4", "level-zero-v1", "binary-round-trip"),
         ("2025.2.2", "level-zero-v1", "kernel-out-of-order"),
         ("2025.3.3", "level-zero-v2", "binary-round-trip"),
+        ("2025.0.4", "level-zero-v1", "graph-order"),
+        ("2025.3.3", "level-zero-v1", "graph-order"),
+        ("2026.1.1", "level-zero-v2", "graph-order"),
+        ("2026.2.1", "level-zero-v2", "graph-order"),
         ("2026.2.1", "level-zero-v2", "kernel-in-order"),
         ("2026.1.1", "ur-opencl", "copy"),
         ("2026.1.1", "opencl", "kernel-in-order"),
@@ -83,6 +87,23 @@ def test_the_script_does_not_fail_by_a_fault_of_its_own(release, backend, step, 
     failed = Trial(backend, step, Ending("crashed"), "GPU", 0)
     result = run_script(reproducer(msgspec.structs.replace(snapshot, trials=(failed,))), staged.env, tmp_path)
     assert (result.returncode, result.stdout.split()[-1]) == (0, "passed"), result.stderr
+
+
+def test_a_failed_framework_trial_gets_a_script_for_its_own_python(stage, enter, tmp_path):
+    staged = stage("graph-crash")
+    enter(staged.env)
+    target = target_for(Subject("python", str(staged.python)), Machine())
+    snapshot = scan_target(target, Machine(), Watcher(), quick=True).snapshot
+    script = reproducer(
+        msgspec.structs.replace(snapshot, trials=(Trial("sycl", "client", Ending("crashed")),))
+    )
+    (tmp_path / "reproduce.py").write_text(script)
+    command = [str(staged.python), str(tmp_path / "reproduce.py")]
+    assert staged.oracle(staged.env, command) == "crash"
+    cured = subprocess.run(
+        command, env=staged.env | {"SYCL_UR_USE_LEVEL_ZERO_V2": "0"}, capture_output=True, text=True
+    )
+    assert "right answers" in cured.stdout
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("regressions/*.zip")), ids=lambda path: path.stem)
