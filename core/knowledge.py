@@ -1,6 +1,7 @@
 """Reads the tables in `assets`: known issues, remedies, GPU families, error codes."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable
 from functools import cache
@@ -13,6 +14,7 @@ from .findings import Finding, Layer, Offer, Severity
 from .trials import Trial
 
 ASSETS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "assets")
+ROW_HEADER = re.compile(r"\n\[([\w-]+)\]")
 
 
 @cache
@@ -25,6 +27,23 @@ def table(name: str) -> dict[str, Any]:
         return tomllib.load(file)
 
 
+@cache
+def rows_as_text(folder: str) -> dict[str, str]:
+    """The source of each top-level table in a folder. A scan needs few, and parsing them all is slow."""
+    rows: dict[str, str] = {}
+    for name in sorted(os.listdir(os.path.join(ASSETS, folder))):
+        with open(os.path.join(ASSETS, folder, name), encoding="utf-8") as file:
+            _, *parts = ROW_HEADER.split("\n" + file.read())
+        rows |= zip(parts[::2], parts[1::2], strict=True)
+    return rows
+
+
+@cache
+def row(folder: str, key: str) -> dict[str, Any]:
+    """The same as `table(folder)[key]`."""
+    return tomllib.loads(f"[{key}]{rows_as_text(folder)[key]}")[key]
+
+
 class KnownIssue(Struct, frozen=True):
     layer: Layer
     title: str
@@ -32,10 +51,12 @@ class KnownIssue(Struct, frozen=True):
     remedies: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     symptoms: tuple[str, ...] = ()
+    bounds: str = ""
+    """The versions that are known to have it, in words."""
 
 
 def offer(remedy: str) -> Offer:
-    return msgspec.convert({"id": remedy, **table("remedies")[remedy]}, Offer)
+    return msgspec.convert({"id": remedy, **row("remedies", remedy)}, Offer)
 
 
 def finding(
@@ -49,7 +70,7 @@ def finding(
     **wording: Any,
 ) -> Finding:
     """A finding in the words of its known issue. `wording` overrides its title, summary or layer."""
-    issue = msgspec.convert({**table("issues")[rule], **wording}, KnownIssue)
+    issue = msgspec.convert({**row("issues", rule), **wording}, KnownIssue)
     trials = list(trials)
     return Finding(
         rule=rule,
@@ -72,6 +93,12 @@ class GpuFamily(Struct, frozen=True):
     discrete: bool
     default_v2: bool
     kernel_driver: str | None = None
+    firmware: str | None = None
+    """The GuC file without which current kernels cannot start it."""
+
+    @property
+    def legacy(self) -> bool:
+        return self.generation in ("Gen8", "Gen9", "Gen11")
 
 
 class GpuModel(Struct, frozen=True):

@@ -1,8 +1,9 @@
 """The GPUs on the PCI bus: kernel driver, BAR against video memory, and the slot's link."""
 
-import os
 import posixpath
 import re
+
+from msgspec.structs import replace
 
 from ..core.errors import Unavailable
 from ..core.facts.hardware import INTEL, Gpus, Link, PciGpu, RenderNode
@@ -10,9 +11,11 @@ from ..core.knowledge import gpu_model
 from ..core.machine import Machine
 from . import pci_config
 from .engine import Inquiry, probe
+from .render_nodes import device_files, render_node
 
 DISPLAY_CLASS = 0x03
 VRAM_BAR = 2
+FIRMWARE_FOLDERS = ("/lib/firmware", "/usr/lib/firmware", "/lib/firmware/updates")
 OTHER_VENDORS = {0x10DE: "NVIDIA GPU", 0x1002: "AMD GPU"}
 
 
@@ -27,7 +30,18 @@ def gpus(inquiry: Inquiry) -> Gpus:
     cards = [
         card for folder in dict.fromkeys(map(machine.real_path, folders)) if (card := _card(machine, folder))
     ]
-    return Gpus(tuple({card.address: card for card in reversed(cards)}.values())[::-1])
+    unique = tuple({card.address: card for card in reversed(cards)}.values())[::-1]
+    return Gpus(tuple(_with_firmware(machine, card) for card in unique), device_files(machine))
+
+
+def _with_firmware(machine: Machine, card: PciGpu) -> PciGpu:
+    model = gpu_model(card.device_id) if card.vendor_id == INTEL and not card.driver else None
+    folders = [each for each in FIRMWARE_FOLDERS if machine.is_dir(each)] if model else []
+    if not model or not model.family.firmware or not folders:
+        return card
+    # Distributions compress the file, and older kernels put its whole version in its name.
+    pattern = model.family.firmware.replace(".bin", "*.bin*")
+    return replace(card, firmware_installed=any(machine.glob(each, pattern) for each in folders))
 
 
 def _card(machine: Machine, folder: str) -> PciGpu | None:
@@ -46,7 +60,7 @@ def _card(machine: Machine, folder: str) -> PciGpu | None:
     model = gpu_model(device)
     # An integrated GPU always stands at device 2 of the root bus.
     discrete = model.family.discrete if model else not address.endswith(":00:02.0")
-    node = _render_node(machine, folder)
+    node = render_node(machine, folder)
     name = model.name if model else f"Intel GPU {device:04x}"
     if not discrete:
         return PciGpu(address, vendor, device, name, False, driver, render_node=node)
@@ -77,15 +91,6 @@ def _vram(machine: Machine, folder: str, node: RenderNode | None, driver: str | 
         return vram_bytes(node.path, driver)
     files = machine.glob(folder, "tile*/physical_vram_size_bytes")
     return sum(machine.read_int(file) or 0 for file in files) or None
-
-
-def _render_node(machine: Machine, folder: str) -> RenderNode | None:
-    for entry in machine.glob(folder, "drm/renderD*"):
-        path = f"/dev/dri/{posixpath.basename(entry)}"
-        status = machine.stat(path)
-        accessible = os.access(path, os.R_OK | os.W_OK) if status and machine.live else None
-        return RenderNode(path, status is not None, accessible, status.st_gid if status else None)
-    return None
 
 
 def _slot_link(machine: Machine, folder: str) -> Link | None:

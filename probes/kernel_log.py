@@ -11,7 +11,7 @@ from .engine import Inquiry, probe
 
 SAVED_LOGS = ("/sos_commands/kernel/dmesg", "/var/log/dmesg", "/var/log/kern.log")
 GPU_LINE = re.compile(r"\b(?:i915|xe)(?: [0-9a-f]{4}:|: |_).*|Fence expiration time out.*")
-GUC_VERSION = re.compile(r"(\S+:\d\d\.\d): .*GuC firmware.* version (\d+(?:\.\d+)+)")
+GUC_VERSION = re.compile(r"(\S+:[0-9a-f]{2}\.\d): .*GuC firmware.* version (\d+(?:\.\d+)+)")
 LINES_KEPT = 300
 
 

@@ -1,14 +1,22 @@
 """The kernel, the distribution, and what the target runs inside."""
 
 import re
+from collections.abc import Mapping
 
 from ..core.facts.hardware import System
 from ..core.machine import Machine
 from .engine import Inquiry, probe
 
-CONTAINER_MARKS = {"/.flatpak-info": "flatpak", "/.dockerenv": "docker", "/run/.containerenv": "podman"}
+CONTAINER_MARKS = {
+    "/.flatpak-info": "flatpak",
+    "/run/secrets/kubernetes.io": "kubernetes",
+    "/.singularity.d": "apptainer",
+    "/run/.containerenv": "podman",
+    "/.dockerenv": "docker",
+}
+MODULE_SETTING = re.compile(r"^[ \t]*((?:blacklist|options|install)[ \t]+(?:i915|xe|vfio.pci)\b.*)", re.M)
 GPU_ARGUMENT = re.compile(
-    r"i915\.|xe\.|pci=|pcie_|nomodeset|(intel_|amd_)?iommu=|(modprobe\.|module_)blacklist="
+    r"i915\.|xe\.|vfio.pci\.|pci=|pcie_|nomodeset|(intel_|amd_)?iommu=|(modprobe\.|module_|rd\.driver\.)blacklist="
 )
 
 
@@ -18,7 +26,8 @@ def system(inquiry: Inquiry) -> System:
     banner = re.match(r"Linux version (\S+)", machine.read_text("/proc/version") or "")
     kernel = machine.read_text("/proc/sys/kernel/osrelease") or (banner[1] if banner else None)
     release = _os_release(machine)
-    container = next((name for mark, name in CONTAINER_MARKS.items() if machine.exists(mark)), None)
+    container, app = _sandbox(machine, inquiry.target.env)
+    settings = (machine.read_text(file) or "" for file in machine.glob("/etc/modprobe.d", "*.conf"))
     return System(
         kernel=kernel,
         distribution=release.get("PRETTY_NAME", ""),
@@ -27,8 +36,27 @@ def system(inquiry: Inquiry) -> System:
             filter(GPU_ARGUMENT.match, (machine.read_text("/proc/cmdline") or "").split())
         ),
         wsl="microsoft" in (kernel or "").lower(),
-        container="snap" if "SNAP_NAME" in inquiry.target.env else container,
+        container=container,
+        sandboxed_app=app,
+        module_settings=tuple(line.strip() for text in settings for line in MODULE_SETTING.findall(text)),
+        mounted=not machine.live,
     )
+
+
+def _sandbox(machine: Machine, env: Mapping[str, str]) -> tuple[str | None, str | None]:
+    """Its kind, and the name of the app in it."""
+    # A classic snap, such as an editor, hands its variables to its terminal and confines nothing.
+    if "SNAP_NAME" in env and "confinement: classic" not in (
+        machine.read_text(f"{env.get('SNAP')}/meta/snap.yaml") or ""
+    ):
+        return "snap", env.get("SNAP_INSTANCE_NAME", env["SNAP_NAME"])
+    kind = next((name for mark, name in CONTAINER_MARKS.items() if machine.exists(mark)), None)
+    if kind == "flatpak":
+        app = re.search(r"^name=(\S+)", machine.read_text("/.flatpak-info") or "", re.M)
+        return kind, app[1] if app else None
+    if "KUBERNETES_SERVICE_HOST" in env:
+        return "kubernetes", None
+    return kind or ("lxc" if "lxc" in (machine.read_text("/run/systemd/container") or "") else None), None
 
 
 def _os_release(machine: Machine) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """Questions that several rules ask of a snapshot."""
 
 from ..core.facts.devices import Device, Devices
-from ..core.facts.software import Environment, Libraries
+from ..core.facts.hardware import PciGpu
+from ..core.facts.software import Environment, Libraries, Library
+from ..core.knowledge import gpu_model
 from ..core.selector import Selector, SelectorError
 from ..core.snapshot import Snapshot
-from ..core.versions import Version, driver_build, parse_version
+from ..core.trials import Trial
+from ..core.versions import Version, driver_build, driver_version, parse_version
 
 
 def sycl_release(snapshot: Snapshot) -> Version:
@@ -24,6 +27,30 @@ def compute_runtime_build(snapshot: Snapshot) -> int | None:
     return next(filter(None, map(driver_build, versions)), None)
 
 
+def drivers_for(snapshot: Snapshot, card: PciGpu | None) -> list[Library]:
+    """The compute driver's files that would serve the card: the legacy ones only for an old GPU."""
+    libraries, model = snapshot.get(Libraries), card and gpu_model(card.device_id)
+    files = [each for each in libraries.files if each.role.endswith("-driver")] if libraries else []
+    old = bool(model and model.family.legacy)
+    return [each for each in files if ("_legacy" in each.path.rpartition("/")[2]) == old] or files
+
+
+def compute_runtime(snapshot: Snapshot, card: PciGpu | None) -> str | None:
+    """The version of the newest of those files, in its most exact spelling."""
+    files = drivers_for(snapshot, card)
+    versions = [each.package.version for each in files if each.package] + [each.version for each in files]
+    if not any(map(driver_version, versions)) and (devices := snapshot.get(Devices)):
+        versions = [each.driver_version for each in devices.all if each.intel_gpu]
+    return max(filter(driver_version, versions), key=driver_version, default=None)
+
+
+def is_card(device: Device, card: PciGpu) -> bool:
+    """Old drivers give no address, and some no id."""
+    if device.pci_address:
+        return device.pci_address == card.address
+    return device.intel_gpu and device.device_id in (0, card.device_id)
+
+
 def selector_in_force(snapshot: Snapshot) -> Selector:
     """The target's device selector. One that SYCL rejects is left out, so that what lies behind it shows."""
     try:
@@ -35,3 +62,13 @@ def selector_in_force(snapshot: Snapshot) -> Selector:
 def selected_devices(snapshot: Snapshot) -> list[Device]:
     """What a SYCL program of the target sees."""
     return selector_in_force(snapshot).select(snapshot.need(Devices).sycl)
+
+
+def failed_clients(snapshot: Snapshot) -> list[Trial]:
+    """The real programs that failed, which any fault below them accounts for."""
+    return [trial for trial in snapshot.failures if trial.backend == "sycl"]
+
+
+def failed_listings(snapshot: Snapshot) -> list[Trial]:
+    """The trials that a missing GPU accounts for."""
+    return [trial for trial in snapshot.failures if trial.step == "list" or trial.backend == "sycl"]

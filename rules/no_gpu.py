@@ -1,24 +1,104 @@
-"""No GPU reaches the target's programs, and no rule knows why."""
+"""Why a GPU does not reach the target's programs."""
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ..core.facts.devices import Devices
-from ..core.facts.hardware import Gpus
-from ..core.facts.software import Adapters, Environment, Libraries
-from ..core.findings import Finding, Layer
+from ..core.facts.hardware import Gpus, PciGpu, System
+from ..core.findings import Finding, Layer, Severity
 from ..core.knowledge import finding
 from ..core.snapshot import Snapshot
 from ..core.trials import BACKEND_TITLES
+from .common import failed_listings, selector_in_force
 from .engine import rule
+from .sandboxes import sandbox_offer, sandbox_title
 from .verdict import has_runtime
+from .walk import LAYERS, Step, listed, walk
 
 NO_CARD = "No Intel GPU was found in this computer"
+LEVEL_ZERO_PARTS = ("l0-gpu-driver-missing", "l0-loader-missing", "flatpak-no-compute-runtime")
+
+
+@rule
+def gpu_disappears(snapshot: Snapshot) -> Iterator[Finding]:
+    """For each GPU, the known issue at the first step that it does not pass."""
+    system, cards = snapshot.get(System), _cards(snapshot)
+    walks = {card: walk(snapshot, card) for card in cards or [None]}
+    for card, steps in walks.items():
+        last = steps[-1]
+        if last.passed is not False:
+            continue
+        if card is None:
+            # Only these can be told of a GPU that the bus does not show.
+            hidden = last.cause == "ze-affinity-mask"
+            there = listed(snapshot, None, "opencl") or (system and system.wsl and has_runtime(snapshot))
+            if not hidden and not (
+                there and last.cause in ("l0-gpu-driver-missing", "flatpak-no-compute-runtime")
+            ):
+                continue
+        severity = _severity(snapshot, card, last, walks)
+        trials = failed_listings(snapshot) if severity == "problem" else []
+        if last.cause and not (last.cause == "ze-affinity-mask" and severity != "problem"):
+            reproduced = listed(snapshot, card) is False
+            found = finding(last.cause, severity, _evidence(steps), trials=trials, reproduced=reproduced)
+            yield found if last.remedies is None else replace(found, remedies=last.remedies)
+        elif card and not last.cause and listed(snapshot, None) and not listed(snapshot, card):
+            title = f"Programs cannot see one of the GPUs, {card.name}"
+            wording = {"title": title, "summary": "They see another, and may use that without a word."}
+            yield finding(
+                "no-gpu",
+                severity,
+                _evidence(steps),
+                layer=LAYERS[last.name],
+                trials=(),
+                reproduced=True,
+                remedies=None,
+                **wording,
+            )
+
+
+def _cards(snapshot: Snapshot) -> list[PciGpu]:
+    gpus = snapshot.get(Gpus)
+    return gpus.intel if gpus else []
+
+
+def _evidence(steps: list[Step]) -> list[str]:
+    return [*map(str, steps), *steps[-1].details]
+
+
+def _severity(
+    snapshot: Snapshot, card: PciGpu | None, step: Step, walks: dict[PciGpu | None, list[Step]]
+) -> Severity:
+    """The loss of one GPU matters less where another is left, and little where it was meant."""
+    devices = snapshot.get(Devices)
+    if step.cause in LEVEL_ZERO_PARTS and listed(snapshot, card):
+        wanted = has_runtime(snapshot) and selector_in_force(snapshot).allows_gpus_of("level_zero")
+        offered = listed(snapshot, card, "ur-opencl")
+        return "note" if not wanted else "warning" if offered else "problem"
+    if devices:
+        left = [
+            each.integrated is not True
+            for each in devices.all
+            if each.kind == "gpu" and (each.intel_gpu or each.backend == "ur-cuda")
+        ]
+    else:
+        left = [
+            bool(each.discrete) for each, steps in walks.items() if each and steps[-1].passed is not False
+        ]
+    if not left or card is None:
+        return "problem"
+    held_for_a_guest = card.virtual_function or card.driver not in (None, "i915", "xe")
+    if not card.discrete or held_for_a_guest or step.cause in ("container-no-dev-dri", "ze-affinity-mask"):
+        return "note"
+    return "warning" if any(left) else "problem"
 
 
 @rule
 def no_gpu(snapshot: Snapshot) -> Iterator[Finding]:
+    """That there is no GPU at all. It folds under its cause, where a rule knows one."""
     devices, gpus, runtime = snapshot.get(Devices), snapshot.get(Gpus), has_runtime(snapshot)
-    cards = gpus.intel if gpus else []
+    system, cards = snapshot.get(System) or System(None), _cards(snapshot)
     listings = (
         [each for each in devices.listings if each.api.startswith("ur-") or not runtime] if devices else []
     )
@@ -26,36 +106,36 @@ def no_gpu(snapshot: Snapshot) -> Iterator[Finding]:
         return
     # A listing that crashed or was skipped says nothing of what is there.
     asked = devices is not None and all(each.ending.outcome in ("passed", "error") for each in listings)
-    evidence = [
-        f"{card.name} is at {card.address}; its kernel driver is {card.driver or 'not loaded'}."
-        for card in cards
-    ]
-    evidence += ["No Intel GPU is on the PCI bus."] if gpus and not cards else []
+    # Under WSL2 the bus never shows the GPU.
+    off_the_bus = bool(gpus and not cards and not system.wsl)
+    evidence = ["No Intel GPU is on the PCI bus."] * off_the_bus
     if devices and asked and (runtime or cards):
+        walks = [walk(snapshot, card) for card in cards or [None]]
+        evidence += [line for steps in walks for line in _evidence(steps)]
         for listing in devices.listings:
             names = ", ".join(device.name for device in listing.devices) or "no device"
             evidence.append(f"{BACKEND_TITLES[listing.api]} lists {names}.")
-        layer, why = _where_it_vanishes(snapshot, devices, bool(cards))
+        layer = _layer(max(walks, key=len)[-1], there=bool(cards) or system.wsl)
         title = NO_CARD if layer == "hardware" else "Programs cannot see the GPU"
-        errors = [trial for trial in snapshot.failures if trial.step == "list" or trial.backend == "sycl"]
-        yield finding(
-            "no-gpu", "problem", [*evidence, *why], trials=errors, reproduced=True, layer=layer, title=title
+        trials = failed_listings(snapshot)
+        found = finding(
+            "no-gpu", "problem", evidence, trials=trials, reproduced=True, layer=layer, title=title
         )
-    elif gpus and not cards and not runtime:
+        yield _in_sandbox(found, system) if layer == "hardware" and system.container else found
+    elif off_the_bus and not runtime:
         yield finding("no-gpu", "note", evidence, title=NO_CARD, layer="hardware", remedies=())
 
 
-def _where_it_vanishes(snapshot: Snapshot, devices: Devices, on_bus: bool) -> tuple[Layer, list[str]]:
-    libraries, adapters = snapshot.need(Libraries), snapshot.get(Adapters)
-    files = [*libraries.files, *(adapters.adapters if adapters else ())]
-    faults = list(dict.fromkeys(str(fault) for file in files for fault in file.faults))
-    if any(device.intel_gpu for device in devices.listed_by("level-zero")):
-        return "adapter", faults
-    if mask := snapshot.need(Environment).variables.get("ZE_AFFINITY_MASK"):
-        return "driver", [f"ZE_AFFINITY_MASK={mask} hides every GPU that it does not number.", *faults]
-    loader = libraries.get("level-zero-loader")
-    if on_bus and not any(card.driver in ("i915", "xe") for card in snapshot.need(Gpus).intel):
-        return "kernel", faults
-    if loader is None or loader.faults:
-        return "loader" if on_bus or loader else "hardware", faults or ["No Level Zero loader is installed."]
-    return "driver" if on_bus else "hardware", faults
+def _layer(step: Step, there: bool) -> Layer:
+    """With no sign of a GPU, a driver that is absent or lists nothing is not to blame."""
+    broken = step.details or step.name in ("Adapter", "Affinity mask")
+    return LAYERS[step.name] if there or broken else "hardware"
+
+
+def _in_sandbox(found: Finding, system: System) -> Finding:
+    line = f"This is {sandbox_title(system)}. Under Docker Desktop, or another VM, it has no GPU."
+    return replace(
+        found,
+        evidence=(*found.evidence, line),
+        remedies=(sandbox_offer(system, "device", None), *found.remedies),
+    )

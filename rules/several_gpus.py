@@ -1,4 +1,4 @@
-"""An integrated GPU beside a discrete one."""
+"""Several GPUs in one program."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from ..core.facts.hardware import Gpus
 from ..core.findings import Finding
 from ..core.knowledge import finding
 from ..core.snapshot import Snapshot
-from .common import selected_devices
+from .common import failed_clients, selected_devices
 from .engine import rule
 
 
@@ -35,6 +35,20 @@ def igpu_plus_dgpu(snapshot: Snapshot) -> Iterator[Finding]:
             yield finding("igpu-plus-dgpu", "problem", evidence, trials=failed, title=title)
         else:
             yield finding("igpu-plus-dgpu", "note", evidence)
+
+
+@rule
+def multi_gpu_context(snapshot: Snapshot) -> Iterator[Finding]:
+    failed = [trial for trial in snapshot.failures if trial.step == "together"]
+    if not failed:
+        return
+    gpus = [
+        each for each in selected_devices(snapshot) if each.intel_gpu and each.backend == failed[0].backend
+    ]
+    if gpus and not any(each.integrated for each in gpus):
+        evidence = [f"{each.selector}, {each.name}, passed alone." for each in gpus]
+        evidence.append(f"The compute driver is {gpus[0].driver_version}.")
+        yield finding("multi-gpu-context", "problem", evidence, trials=failed + failed_clients(snapshot))
 
 
 def _kind(integrated: bool | None) -> str:

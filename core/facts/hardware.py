@@ -17,6 +17,12 @@ class System(Fact, frozen=True):
     """Only those that concern GPUs or PCI."""
     wsl: bool = False
     container: str | None = None
+    """A row of `sandboxes.toml`."""
+    sandboxed_app: str | None = None
+    module_settings: tuple[str, ...] = ()
+    """The lines in modprobe.d that concern GPU drivers."""
+    mounted: bool = False
+    """Whether it is a copy or a capture, in which a part may be absent only because it was left out."""
 
 
 class Link(Struct, frozen=True):
@@ -31,6 +37,13 @@ class RenderNode(Struct, frozen=True):
     present: bool
     accessible: bool | None = None
     group_id: int | None = None
+    group_name: str | None = None
+    refusal: str | None = None
+    """The name of the error with which opening it fails."""
+    joined: bool = False
+    """Whether the account is in that group, though this login is not."""
+    by_acl: bool = False
+    """Whether it opens only by an access list, as a login at the desktop grants."""
 
 
 class PciGpu(Struct, frozen=True):
@@ -48,11 +61,15 @@ class PciGpu(Struct, frozen=True):
     link: Link | None = None
     """The slot's link, not the one inside the card."""
     render_node: RenderNode | None = None
+    firmware_installed: bool | None = None
+    """Looked for only where no driver has taken the GPU."""
 
 
 class Gpus(Fact, frozen=True):
     key = "gpus"
     cards: tuple[PciGpu, ...]
+    device_files: tuple[str, ...] | None = None
+    """What is in /dev/dri and its by-path folder. None where there is no /dev/dri."""
 
     @property
     def intel(self) -> list[PciGpu]:
@@ -65,3 +82,19 @@ class KernelLog(Fact, frozen=True):
     """The last ones from the GPU drivers."""
     guc_versions: dict[str, str]
     """The loaded GuC firmware, by PCI address."""
+
+
+class MemoryUser(Struct, frozen=True):
+    address: str
+    pid: int
+    program: str
+    size_bytes: int
+
+
+class GpuMemory(Fact, frozen=True):
+    key = "gpu-memory"
+    users: tuple[MemoryUser, ...]
+    """Largest first. Other accounts' programs show only to root."""
+
+    def held(self, address: str) -> int:
+        return sum(user.size_bytes for user in self.users if user.address == address)

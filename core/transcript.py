@@ -1,0 +1,101 @@
+"""Finds which of many patterns occur in a message or log, in one pass and in bounded memory."""
+
+import importlib
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, BinaryIO, NamedTuple
+
+from .knowledge import table
+
+# RE2 tries all patterns at once, in linear time. It has no type annotations.
+re2: Any = importlib.import_module("re2")
+
+BLOCK_BYTES = 1 << 20
+OVERLAP_BYTES = 2048
+MATCHER_BYTES = 48 << 20
+SHOWN_AROUND_MATCH = 160
+
+TERMINAL_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+# As notebooks, JSON logs and web pages spell the escape character.
+SPELLED_ESCAPES = (rb"\u001b", rb"\u001B", rb"\x1b", rb"\033", b"^[", "␛".encode(), "\ufffd".encode())
+RETURN_AS_NEWLINE = bytes.maketrans(b"\r", b"\n")
+PHRASE_NAME = re.compile(r"\{([a-z][a-z-]*)\}")
+
+
+class Sighting(NamedTuple):
+    line: str
+    """The line of the match, cut short where it is long."""
+    group: str
+    """What the pattern's group `value` matched, if it has one."""
+
+
+def blocks(stream: BinaryIO) -> Iterator[bytes]:
+    """The text without colours or control characters. Blocks overlap, so that no message is cut in two."""
+    tail = b""
+    while block := stream.read(BLOCK_BYTES):
+        block = _plain(block + stream.readline(OVERLAP_BYTES))
+        yield tail + block
+        tail = block[-OVERLAP_BYTES:]
+        tail = tail.partition(b"\n")[2] if b"\n" in tail else tail
+
+
+def _plain(block: bytes) -> bytes:
+    block = block.translate(RETURN_AS_NEWLINE, b"\0")
+    if not block.isascii():
+        block = block.replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    for spelling in SPELLED_ESCAPES:
+        if spelling[:1] in block:
+            block = block.replace(spelling + b"[", b"\x1b[")
+    return TERMINAL_COLOUR_CODE.sub(b"", block) if b"\x1b" in block else block
+
+
+class Patterns:
+    """Case does not count, a space stands for any white space, and `{name}` for a phrase."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._patterns = list(dict.fromkeys(patterns))
+        self._set = re2.Set.SearchSet(_options())
+        for pattern in self._patterns:
+            self._set.Add(_expanded(pattern))
+        self._set.Compile()
+
+    def found_in(self, text: bytes) -> list[str]:
+        return [self._patterns[index] for index in self._set.Match(text) or ()]
+
+
+def sightings(pattern: str, text: bytes) -> Iterator[Sighting]:
+    """One for each line that has a match."""
+    compiled, position = _compiled(pattern), 0
+    while position < len(text) and (match := compiled.search(text, position)):
+        matched: bytes = match.group()
+        start = match.start() + len(matched) - len(matched.lstrip())
+        end = match.start() + len(matched.rstrip())
+        before = text[max(0, start - SHOWN_AROUND_MATCH) : start].rpartition(b"\n")[2]
+        after = text[end : end + SHOWN_AROUND_MATCH].partition(b"\n")[0]
+        middle = matched.strip()
+        if len(middle) > 2 * SHOWN_AROUND_MATCH:
+            middle = middle[:SHOWN_AROUND_MATCH] + " … ".encode() + middle[-SHOWN_AROUND_MATCH:]
+        value = match.group(b"value") if compiled.groups and b"value" in compiled.groupindex else b""
+        line = (before + middle + after).decode("utf-8-sig", "ignore")
+        yield Sighting(" ".join(line.split()), value.decode())
+        position = text.find(b"\n", end) + 1 or len(text)
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    return re2.compile(_expanded(pattern), _options())
+
+
+def _expanded(pattern: str) -> bytes:
+    while PHRASE_NAME.search(pattern):
+        pattern = PHRASE_NAME.sub(lambda name: f"(?:{table('phrases.toml')[name[1]]})", pattern)
+    return b"(?im)" + pattern.replace(" ", r"\s+").encode()
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1  # Any bytes may come, and no pattern goes beyond ASCII.
+    options.max_mem = MATCHER_BYTES
+    options.log_errors = False
+    return options

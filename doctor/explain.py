@@ -1,0 +1,112 @@
+"""Names the likely causes of an error message, backtrace, log or device listing."""
+
+from typing import BinaryIO
+
+from ..core.errors import UserError
+from ..core.findings import Finding, Report, Unchecked, Verdict
+from ..core.knowledge import finding
+from ..core.signatures import CERTAIN, LIKELY, Clues, Suspect, clues_in
+from ..core.snapshot import Snapshot
+from ..core.target import Subject
+from ..core.transcript import blocks
+from .progress import Watcher
+
+MOST_FINDINGS = 4
+NOT_KNOWN = "The cause of this is not known."
+NO_SCAN = Snapshot(Subject("shell"), {})
+TEXT_ONLY = Unchecked("scan", "Only the text was read. A scan of the program that printed it can tell more.")
+
+
+def explain(text: str, scanned: Report | None = None) -> Report:
+    """Reads the text alone. A scan of the target that printed it confirms or demotes each cause."""
+    return conclude(clues_in(text), scanned)
+
+
+def read_clues(stream: BinaryIO, watcher: Watcher) -> Clues:
+    """For a log of any size. Raises UserError if it is blank."""
+    clues, blank = Clues(), True
+    for block in blocks(stream):
+        watcher.begin("Reading the text")
+        clues.read(block)
+        blank = blank and not block.strip()
+    if blank:
+        raise UserError("There is no text to explain.")
+    return clues
+
+
+def read_file(path: str, watcher: Watcher) -> Clues:
+    try:
+        with open(path, "rb") as stream:
+            return read_clues(stream, watcher)
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def conclude(clues: Clues, scanned: Report | None = None) -> Report:
+    suspects = clues.suspects()
+    findings = _findings(clues, suspects)
+    verdict, headline = _verdict(clues, suspects, findings)
+    if scanned is None:
+        return Report(
+            verdict, headline, _few(findings), () if verdict == "healthy" else (TEXT_ONLY,), NO_SCAN
+        )
+
+    from ..rules.second_opinion import weigh
+
+    weighed = weigh(findings, scanned)
+    if weighed and weighed[0].severity == "problem":
+        if any(each.rule == weighed[0].rule for each in scanned.findings):
+            headline = f"{weighed[0].title}."
+        else:
+            headline = _headline(next(each for each in suspects if each.rule == weighed[0].rule), weighed[0])
+        verdict = "problem"
+    elif verdict == "problem":
+        verdict, headline = "inconclusive", "The scan does not bear out the causes that the text suggests."
+    return Report(verdict, headline, _few(weighed), scanned.unchecked, scanned.snapshot)
+
+
+def _findings(clues: Clues, suspects: list[Suspect]) -> list[Finding]:
+    codes = [str(code) for code in clues.codes.values()]
+    findings = [
+        each.as_finding(*codes, _confidence(each)) if each.sign.severity == "problem" else each.as_finding()
+        for each in suspects
+    ]
+    if codes and not any(each.severity == "problem" for each in findings):
+        findings.insert(0, finding("error-code", "note", codes))
+    return findings
+
+
+def _confidence(suspect: Suspect) -> str:
+    if suspect.sign.weight >= CERTAIN:
+        return "That message is particular to this cause."
+    if suspect.sign.weight >= LIKELY:
+        return "This is a likely cause of that message, and not the only one."
+    return "This is one of several causes of that message. The text cannot tell them apart."
+
+
+def _headline(suspect: Suspect, first: Finding) -> str:
+    weight = suspect.sign.weight
+    return (
+        f"{'' if weight >= CERTAIN else 'Most likely: ' if weight >= LIKELY else 'Perhaps: '}{first.title}."
+    )
+
+
+def _verdict(clues: Clues, suspects: list[Suspect], findings: list[Finding]) -> tuple[Verdict, str]:
+    if suspects and suspects[0].sign.severity == "problem":
+        return "problem", _headline(suspects[0], findings[0])
+    if not suspects or clues.codes:
+        return "inconclusive", NOT_KNOWN
+    if suspects[0].sign.severity == "warning" and not clues.failure:
+        return "healthy", f"{findings[0].title}."
+    if clues.failure:
+        return "inconclusive", f"The cause of this line is not known: {clues.failure}"
+    return "healthy", "Nothing in this text tells of a fault."
+
+
+def _few(findings: list[Finding]) -> tuple[Finding, ...]:
+    """The best ones. The last place goes to lines that are harmless, or the user would suspect them."""
+    kept, rest = findings[:MOST_FINDINGS], findings[MOST_FINDINGS:]
+    harmless = [each for each in rest if each.severity == "note" and not each.remedies]
+    if harmless and kept[-1].severity != "note":
+        kept[-1] = harmless[0]
+    return tuple(kept)

@@ -1,0 +1,201 @@
+"""The page that takes a pasted error or a log, and names its likely causes."""
+
+import io
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QMimeData, QTimer, Signal
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QPlainTextEdit, QWidget
+
+from ..core.findings import Finding, Report
+from ..core.text import plain
+from ..core.units import byte_size
+from ..doctor.progress import Watcher
+from .finding_card import FindingCard
+from .jobs import Job
+from .state import AppState
+from .widgets import (
+    PAGE_MARGIN,
+    STRETCH,
+    busy_bar,
+    button,
+    clear,
+    column,
+    fill,
+    label,
+    panel,
+    row,
+    scrolling,
+)
+
+if TYPE_CHECKING:
+    from ..core.signatures import Clues
+
+TYPING_PAUSE_MS = 250
+# Laying out more than this would stall the window.
+LONGEST_SHOWN, MOST_LINES_SHOWN = 20_000, 300
+
+
+class MessageBox(QPlainTextEdit):
+    """Hands a dropped file, or a paste too long to show, to the page."""
+
+    file_dropped = Signal(str)
+    log_pasted = Signal(object)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasUrls() or source.hasText()
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        text = source.text()
+        if files := [url.toLocalFile() for url in source.urls() if url.isLocalFile()]:
+            self.file_dropped.emit(files[0])
+        elif len(text) > LONGEST_SHOWN or text.count("\n") > MOST_LINES_SHOWN:
+            self.log_pasted.emit(text)
+        else:
+            self.insertPlainText(text)
+
+
+class ExplainPage(QWidget):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+        self._job: Job | None = None
+        self._clues: Clues | None = None
+        self._pending: list[Finding] = []
+        self.report: Report | None = None
+
+        self.box = MessageBox()
+        self.box.setAccessibleName("Error message")
+        self.box.setPlaceholderText("Paste an error, a backtrace, a kernel log or the output of sycl-ls.")
+        self.box.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.box.setTabChangesFocus(True)
+        self.box.setFixedHeight(9 * self.box.fontMetrics().lineSpacing())
+        self.setFocusProxy(self.box)
+        self.with_scan = QCheckBox("It came from the &target being examined: weigh it against the scan")
+        self.source, self.headline, self.bar = label(role="muted"), label(role="title"), busy_bar()
+        self.open_button = button("&Open a log…", self._choose_file)
+        self.clear_button = button("C&lear", self._clear)
+        self._cards = column(spacing=14)
+        content = column(
+            label("Explain an error", "headline"),
+            self.box,
+            row(self.with_scan, STRETCH, self.open_button, self.clear_button),
+            self.source,
+            self.bar,
+            self.headline,
+            self._cards,
+            STRETCH,
+            spacing=12,
+            margin=PAGE_MARGIN,
+        )
+        self.setLayout(column(scrolling(panel(content))))
+        self.bar.hide()
+        self.source.hide()
+
+        self._pause = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS)
+        self._pause.timeout.connect(self._read_box)
+        self.box.textChanged.connect(self._pause.start)
+        self.box.file_dropped.connect(self.open_file)
+        self.box.log_pasted.connect(self._read_log)
+        self.with_scan.toggled.connect(self._weigh_again)
+        state.changed.connect(self._on_scan_changed)
+
+    def open_file(self, path: str) -> None:
+        def read(watcher: Watcher) -> "Clues":
+            from ..doctor.explain import read_file
+
+            return read_file(path, watcher)
+
+        self._empty_box()
+        self._start(read, f"From {path}")
+
+    def _choose_file(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Open a log")[0]:
+            self.open_file(path)
+
+    def _clear(self) -> None:
+        self._empty_box()
+        self._read_box()
+        self.box.setFocus()
+
+    def _empty_box(self) -> None:
+        self.box.clear()
+        self._pause.stop()
+
+    def _read_log(self, text: str) -> None:
+        self._empty_box()
+        self._read_text(text, f"From the {byte_size(len(text))} that you pasted, which is too long to show.")
+
+    def _read_box(self) -> None:
+        if (text := self.box.toPlainText()).strip():
+            self._read_text(text, "")
+        else:
+            self._start(None, "")
+
+    def _read_text(self, text: str, source: str) -> None:
+        def read(watcher: Watcher) -> "Clues":
+            from ..doctor.explain import read_clues
+
+            return read_clues(io.BytesIO(text.encode(errors="replace")), watcher)
+
+        self._start(read, source)
+
+    def _start(self, read: "Callable[[Watcher], Clues] | None", source: str) -> None:
+        if self._job:
+            self._job.cancel()
+        self._clues, self._job = None, Job(read) if read else None
+        self.source.setText(plain(source))
+        self.source.setVisible(bool(source))
+        self.bar.setVisible(bool(source))
+        if source or not read:  # While the user types, the last answer stays until the next is ready.
+            self._show(None, "")
+        if self._job:
+            self._job.succeeded.connect(self._on_clues)
+            self._job.failed.connect(self._on_failure)
+            self._job.start()
+
+    def _on_clues(self, clues: "Clues") -> None:
+        if self.sender() is self._job:
+            self._clues = clues
+            self.bar.hide()
+            self._weigh_again()
+
+    def _on_failure(self, error: Exception) -> None:
+        if self.sender() is self._job:
+            self.bar.hide()
+            self._show(None, str(error))
+
+    def _on_scan_changed(self) -> None:
+        if self.with_scan.isChecked():
+            self._weigh_again()
+
+    def _weigh_again(self) -> None:
+        if self._clues is None:
+            return
+        from ..doctor.explain import conclude
+
+        wanted, done = self.with_scan.isChecked(), self._state.phase == "done"
+        report = conclude(self._clues, self._state.report if wanted and done else None)
+        waiting = " The scan has not finished, so this is from the text alone." * (wanted and not done)
+        self._show(report, report.headline + waiting)
+
+    def _show(self, report: Report | None, headline: str) -> None:
+        self.headline.setText(plain(headline))
+        if report != self.report:
+            self.report = report
+            clear(self._cards)
+            self._pending = list(report.findings) if report else []
+            QTimer.singleShot(1, self, self._add_next_card)
+
+    def _add_next_card(self) -> None:
+        """One at a time, so that the window does not stall."""
+        if not self._pending:
+            return
+        finding, state = self._pending.pop(0), self._state
+        # Only what the scan itself found can be fixed and checked again.
+        weighed = self.with_scan.isChecked() and state.phase == "done" and not state.bundle
+        scanned = {each.rule: each for each in state.report.findings} if weighed and state.report else {}
+        own = scanned.get(finding.rule)
+        fill(self._cards, FindingCard(finding, (lambda _: state.fix_requested.emit(own)) if own else None))
+        QTimer.singleShot(1, self, self._add_next_card)

@@ -1,0 +1,51 @@
+"""Which programs hold a card's video memory, from the kernel's figures for each open device file."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..core.errors import NotApplicable
+from ..core.facts.hardware import GpuMemory, Gpus, MemoryUser
+from ..core.machine import Machine
+from .engine import Inquiry, probe
+
+CLIENT = re.compile(r"^drm-(client-id|pdev):\s*(\S+)", re.M)
+RESIDENT = re.compile(r"^drm-resident-(?:vram|local)\d+:\s*(\d+) ?(KiB|MiB)?", re.M)
+UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20}
+USERS_KEPT = 20
+
+
+@probe(GpuMemory)
+def gpu_memory(inquiry: Inquiry) -> GpuMemory:
+    """Reads lines like `drm-resident-vram0: 23992 KiB`, which i915 calls `local0`."""
+    machine = inquiry.machine
+    if not any(card.discrete and card.driver in ("i915", "xe") for card in inquiry.need(Gpus).intel):
+        raise NotApplicable("No Intel card with memory of its own is running.")
+    if machine.live:
+        _ = inquiry.supervisor  # Walking every process is too slow for a quick scan, which has none.
+    held, seen = Counter[tuple[str, int]](), set[tuple[str, str]]()
+    for pid, text in _open_gpus(machine):
+        fields = dict(CLIENT.findall(text))
+        # A descriptor that was duplicated or inherited shows the same client again.
+        client = fields.get("pdev", ""), fields.get("client-id", "")
+        if client not in seen:
+            seen.add(client)
+            held[client[0], pid] += sum(int(size) * UNITS[unit] for size, unit in RESIDENT.findall(text))
+    return GpuMemory(
+        tuple(
+            MemoryUser(address, pid, machine.read_text(f"/proc/{pid}/comm") or "", size)
+            for (address, pid), size in held.most_common(USERS_KEPT)
+            if size
+        )
+    )
+
+
+def _open_gpus(machine: Machine) -> Iterator[tuple[int, str]]:
+    for pid in filter(str.isdecimal, machine.list_dir("/proc")):
+        folder = f"/proc/{pid}/fd"
+        for descriptor in machine.list_dir(folder):
+            with suppress(OSError):
+                if os.readlink(f"{machine.host_path(folder)}/{descriptor}").startswith("/dev/dri/"):
+                    yield int(pid), machine.read_text(f"/proc/{pid}/fdinfo/{descriptor}") or ""

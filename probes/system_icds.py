@@ -1,0 +1,14 @@
+"""The OpenCL GPU drivers that OCL_ICD_VENDORS may be hiding."""
+
+from ..core.errors import NotApplicable
+from ..core.facts.system_icds import SystemIcds
+from .engine import Inquiry, probe
+from .opencl_icds import SYSTEM_VENDORS
+
+
+@probe(SystemIcds)
+def system_icds(inquiry: Inquiry) -> SystemIcds:
+    if not inquiry.target.env.get("OCL_ICD_VENDORS"):
+        raise NotApplicable("The target reads the system's own list of OpenCL drivers.")
+    files = inquiry.machine.glob(SYSTEM_VENDORS, "*.icd")
+    return SystemIcds(tuple(file for file in files if "libigdrcl" in (inquiry.machine.read_text(file) or "")))
