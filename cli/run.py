@@ -4,19 +4,26 @@ import argparse
 import os
 import sys
 
-from ..core.errors import UserError
+from msgspec.structs import replace
+
+from ..core.errors import LastScanUnfinished, UserError
 from ..core.machine import Machine
-from ..doctor.running import calls_for_diagnosis, run_program, under_fixes
+from ..core.target import Target
+from ..doctor.running import Ended, calls_for_diagnosis, run_program, under_fixes
 from .options import add_target_options
 from .program import program_target
-from .terminal import printable
+from .terminal import confirm, printable, watched
 
 NOT_FOUND, NOT_EXECUTABLE = 127, 126
+CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] -- CMD…"
     parser.set_defaults(takes_program=True)
+    parser.add_argument(
+        "--backtrace", action="store_true", help="if it crashes, run it once more under gdb, without asking"
+    )
     add_target_options(parser)
 
 
@@ -25,22 +32,60 @@ def run(arguments: argparse.Namespace) -> int:
         raise UserError("Give the program to run after “--”.")
     target, notices = under_fixes(program_target(arguments))
     for notice in notices:
-        print(f"xpu-doctor: {printable(notice)}", file=sys.stderr)
+        _say(notice)
     try:
-        status = run_program(arguments.program, target)
+        ended = run_program(arguments.program, target)
     except OSError as error:
-        print(
-            f"xpu-doctor: {printable(arguments.program[0])}: {os.strerror(error.errno or 0)}", file=sys.stderr
-        )
+        _say(f"{arguments.program[0]}: {os.strerror(error.errno or 0)}")
         return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE
-    if calls_for_diagnosis(status):
-        from msgspec.structs import replace
+    if calls_for_diagnosis(ended.run.status):
+        _diagnose(arguments, target, ended)
+    return ended.run.status
 
-        from .report import show_report
-        from .scan import full_scan
 
-        print(f"xpu-doctor: the program failed with status {status}. Looking for the cause.", file=sys.stderr)
-        show_report(
-            full_scan(replace(target, client=()), Machine(), confirmed=False), as_json=False, stderr=True
-        )
-    return status
+def _diagnose(arguments: argparse.Namespace, target: Target, ended: Ended) -> None:
+    # A program that succeeds is spared these imports.
+    from ..doctor.failed_run import diagnose_run
+    from .report import show_report
+    from .scan import full_scan
+
+    run = ended.run
+    how = f"status {run.status}" + (f" ({run.signal})" if run.signal else "")
+    _say(f"the program failed with {how}. Looking for the cause.")
+    if run.signal in CRASHES:
+        run = replace(run, backtrace=_backtrace(arguments, target))
+    show_report(
+        diagnose_run(run, full_scan(ended.target, Machine(), confirmed=False)), as_json=False, stderr=True
+    )
+
+
+def _backtrace(arguments: argparse.Namespace, target: Target) -> str:
+    from ..doctor.backtrace import backtrace, find_gdb
+    from ..doctor.progress import Watcher
+    from ..doctor.session import gpu_session
+
+    gdb = find_gdb(target)
+    if gdb is None:
+        _say("there is no backtrace, because gdb is not installed.")
+        return ""
+    if not (arguments.backtrace or confirm("Run the program once more, under gdb, for a backtrace?")):
+        _say("for a backtrace, add --backtrace. That runs the program once more, under gdb.")
+        return ""
+
+    def work(watcher: Watcher) -> str:
+        watcher.begin("Running your program under gdb")
+        with gpu_session(watcher.cancel) as supervisor:
+            return backtrace(gdb, arguments.program, target, supervisor)
+
+    try:
+        frames = watched(work)
+    except LastScanUnfinished as unfinished:
+        _say(f"the program was not run again. {unfinished}")
+        return ""
+    if not frames:
+        _say("there is no backtrace: gdb saw no crash.")
+    return frames
+
+
+def _say(text: str) -> None:
+    print(f"xpu-doctor: {printable(text)}", file=sys.stderr)

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -50,6 +51,20 @@ def having_loaded(target: Target, libraries: Sequence[str]) -> Target:
         modules=(*target.modules, *deciding),
         own_folders=target.own_folders or tuple(runtimes[:1]),
     )
+
+
+def gpu_process_under(pid: int) -> Target | None:
+    """The first of this process and its descendants to have a runtime mapped, or else the process itself."""
+    family = [str(pid)]
+    for member in family:
+        with suppress(OSError, UserError):
+            if b"/libsycl.so" in _read(member, "maps"):
+                return process_target(member)
+            for thread in os.listdir(f"/proc/{member}/task"):
+                family += _read(member, f"task/{thread}/children").decode().split()
+    with suppress(UserError):
+        return process_target(str(pid))
+    return None
 
 
 def sycl_processes() -> Iterator[tuple[str, str, str]]:

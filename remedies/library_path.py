@@ -25,6 +25,11 @@ def use_runtime(case: Case) -> Plan:
     # libsycl decides the release, so each copy of it is one choice.
     missing.sort(key=lambda lead: not lead.name.startswith("libsycl"))
     choices = [_folders_for(case, missing, first) for first in missing[0].copies]
+    # What was missing may need more in turn, from the runtime that the target already has.
+    libraries = case.snapshot.need(Libraries)
+    if (sycl := libraries.get("sycl")) and not missing[0].name.startswith("libsycl"):
+        present = runtime_folders(case.machine, posixpath.dirname(sycl.real_path))
+        choices += [list(dict.fromkeys([*present, *each])) for each in choices]
     folders = min(choices, key=lambda each: (_faults_left(case, each), bool(_outside(case, missing, each))))
     if (outside := _outside(case, missing, folders)) and not case.choices.consent:
         raise NeedsConsent(f"It needs your consent to load the runtime in {outside[0]}.")
@@ -101,4 +106,5 @@ def _faults_left(case: Case, folders: list[str]) -> int:
 
 def _outside(case: Case, missing: list[Lead], folders: list[str]) -> list[str]:
     own = {posixpath.dirname(lead.own_copy) for lead in missing if lead.own_copy}
+    own.update(map(case.machine.real_path, case.target.own_folders))
     return [each for each in folders if each not in own and not each.startswith(SYSTEM_PLACES)]
