@@ -72,7 +72,9 @@ class Trial(Struct, frozen=True):
 
     @property
     def proves_work(self) -> bool:
-        return self.gpu and self.step.startswith("kernel") and self.ending.outcome == "passed"
+        return (
+            self.gpu and self.step.startswith(("kernel", WORKLOAD_STEP)) and self.ending.outcome == "passed"
+        )
 
     @property
     def counts_against(self) -> bool:

@@ -49,6 +49,14 @@ class Path(NamedTuple):
     """Whether it goes through the Level Zero adapter that the target does not use."""
 
 
+def switched_path(device: Device, adapters: Adapters | None) -> Path | None:
+    """The same GPU through the other Level Zero adapter, where a variable can switch to it."""
+    other = OTHER_ADAPTER.get(device.backend)
+    if adapters and not adapters.forced and any(each.kind == other for each in adapters.adapters):
+        return Path(replace(device, backend=other), in_use=False, switched=True)
+    return None
+
+
 class TrialRunner:
     def __init__(
         self, snapshot: Snapshot, target: Target, supervisor: Supervisor, on_start: Callable[[str], None]
@@ -123,9 +131,8 @@ class TrialRunner:
                 yield Path(device, in_use=True)
             elif device.kind == "gpu" and device.pci_address:
                 spare.append(Path(device, in_use=False))
-            other = OTHER_ADAPTER.get(device.backend)
-            if adapters and not adapters.forced and any(each.kind == other for each in adapters.adapters):
-                spare.append(Path(replace(device, backend=other), in_use=False, switched=True))
+            if twin := switched_path(device, adapters):
+                spare.append(twin)
         yield from spare
 
     @staticmethod

@@ -4,7 +4,7 @@ import ctypes
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_float, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import byref, c_double, c_float, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import NamedTuple
 
 from ..core.facts.devices import Device
@@ -17,7 +17,7 @@ class Buffer(NamedTuple):
     size: int
 
 
-Argument = Buffer | c_uint32 | c_int32 | c_uint64 | c_float
+Argument = Buffer | c_uint32 | c_int32 | c_uint64 | c_float | c_double
 Shape = tuple[int, ...]
 Command = Callable[[object], int]
 """A call with all its arguments bound but the last: where to put its event, or None."""
@@ -88,6 +88,9 @@ class Compute(ABC):
     @abstractmethod
     def build(self, module: str) -> c_void_p:
         """The program of `assets/kernels/<module>.cl`, built once."""
+
+    def build_ahead(self, modules: Sequence[str]) -> None:  # noqa: B027
+        """For a backend on which building several modules at once is quicker than one by one."""
 
     @abstractmethod
     def kernel(self, program: c_void_p, name: str) -> c_void_p: ...

@@ -90,15 +90,20 @@ class ClCompute(Compute):
             ctypes.memmove(address, mapping, size)
 
     def build(self, module: str) -> c_void_p:
-        if module in self._programs:
-            return self._programs[module]
-        source = c_char_p(_source(module))
+        self.build_ahead([module])
+        return self._programs[module]
+
+    def build_ahead(self, modules: Sequence[str]) -> None:
+        """As one program: starting the compiler takes longer than compiling."""
+        if not (missing := [each for each in dict.fromkeys(modules) if each not in self._programs]):
+            return
+        source = c_char_p(b"\n".join(map(_source, missing)))
         program = self.cl.create("clCreateProgramWithSource", self.context, 1, byref(source), None)
         build = (program, 1, byref(self.handle), b"", None, None)
         if code := self.cl.attempt("clBuildProgram", *build, seconds=SLOW_CALL_SECONDS):
             log = self.cl.text("clGetProgramBuildInfo", program, self.handle, PROGRAM_BUILD_LOG)
             raise CallFailed("cl", "clBuildProgram", code, log)
-        return self._programs.setdefault(module, program)
+        self._programs |= dict.fromkeys(missing, program)
 
     def kernel(self, program: c_void_p, name: str) -> c_void_p:
         return self.cl.create("clCreateKernel", program, name.encode())

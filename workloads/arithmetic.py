@@ -1,6 +1,6 @@
 """Multiply-adds in each type, with the kernel of `arithmetic.h`."""
 
-from ctypes import c_int32, c_uint32
+from ctypes import c_double, c_float, c_int32, c_uint32
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +82,7 @@ def turned(start: Array, c: int, d: int, steps: int) -> Array:
 
 def _turning(rig: Rig, kind: Kind) -> Exercise:
     dtype = np.dtype(kind.dtype)
+    factor = c_double if dtype == np.float64 else c_float if dtype.kind == "f" else c_int32
     if kind.exact_bits:  # These come round every six steps, and never pass twice the largest start.
         c, d, bound = 1, -1, 1 << kind.exact_bits - 1
     else:
@@ -92,7 +93,7 @@ def _turning(rig: Rig, kind: Kind) -> Exercise:
 
     def launch(shape: tuple[int, int], rounds: int) -> Command:
         kernel = rig.kernel(kind.module, f"{kind.name}_{shape[0]}")
-        arguments = [starts, ends, c_int32(c), c_int32(d), c_uint32(rounds)]
+        arguments = [starts, ends, factor(c), factor(d), c_uint32(rounds)]
         return rig.compute.prepare(kernel, arguments, (items,), (shape[1],))
 
     def rounds_for(shape: tuple[int, int], rounds: int) -> int:

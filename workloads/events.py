@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from ..core.trials import Ending
 from ..native.backends import Route
+from ..native.compute import Traits
 
+TRANSFER_SIZES = (64 << 10, 1 << 20, 16 << 20)
 LATENCY_UNIT = "µs"
 """The one unit in which less is better."""
 
@@ -53,8 +55,8 @@ class Event(Struct, frozen=True, omit_defaults=True):
     figure: Figure | None = None
     ending: Ending | None = None
     """Closes a workload. What follows belongs to the next."""
-    unit_gigahertz: float | None = None
-    """The device's compute units times its clock, from which its peak follows."""
+    traits: Traits | None = None
+    """Sent first, once the device is open."""
 
 
 Events = Iterator[Event]

@@ -13,7 +13,7 @@ SAMPLE_SECONDS = 0.002
 LEAST_SAMPLES = 6
 PATIENCE_SECONDS = 0.5
 """After this, an estimate that still wanders is given as it is, with its spread."""
-REPORT_SECONDS = 0.03
+REPORT_SECONDS = 0.02
 CHECK_SECONDS = 2.0
 SAMPLES_KEPT = 4096
 MOST_REPEATS = 1000

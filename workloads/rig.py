@@ -6,6 +6,7 @@ from ctypes import c_void_p
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.random import default_rng
 from numpy.typing import DTypeLike, NDArray
 
 from ..core.trials import Ending
@@ -29,7 +30,7 @@ class Rig:
         self.traits = compute.traits()
         self.peers = peers
         self.pace = pace
-        self.random = np.random.default_rng()
+        self.random = default_rng()
         self.timer = "host"
         """Whose clock gave the last time."""
         self._buffers: list[Buffer] = []

@@ -1,6 +1,7 @@
 """Runs workloads on one device, in a child."""
 
 import importlib
+from threading import Thread
 
 from ..core.errors import Unavailable
 from ..core.trials import Ending
@@ -12,18 +13,25 @@ from .events import BenchJob, Event, Events
 
 def run_workloads(job: BenchJob) -> Events:
     """Wrong results end one workload. A failed call ends the child, whose device may be in any state."""
-    from .rig import Rig
-
+    # A driver takes as long to start as NumPy does to import, and needs no interpreter meanwhile.
+    importing = Thread(target=importlib.import_module, args=(f"{__package__}.rig",))
+    importing.start()
     computes = open_devices(job.route, (job.index, *job.peers))
     own = next(each for each in computes if each.device.index == job.index)
+    traits = own.traits()
+    yield Event(traits=traits)
+    offered = {"fp16": traits.fp16, "fp64": own.device.fp64}
+    own.build_ahead(
+        [each for name in job.workloads for each in WORKLOADS[name].kernels if offered.get(each, True)]
+    )
+    importing.join()
+    from .rig import Rig
+
     rig = Rig(own, [each for each in computes if each is not own], job.pace)
-    yield Event(unit_gigahertz=rig.traits.compute_units * rig.traits.clock_mhz / 1000)
     for name in job.workloads:
-        workload, ending = WORKLOADS[name], Ending("passed")
+        (module, function), ending = WORKLOADS[name].code.split("."), Ending("passed")
         try:
-            yield from getattr(
-                importlib.import_module(f"{__package__}.{workload.module}"), workload.function
-            )(rig)
+            yield from getattr(importlib.import_module(f"{__package__}.{module}"), function)(rig)
         except Unavailable as why:
             ending = Ending("skipped", detail=str(why))
         except Failure as failure:

@@ -12,21 +12,20 @@ from ..core.units import byte_size
 from ..native.compute import Buffer, Compute
 from ..native.opencl_compute import ClCompute
 from ..native.ur_compute import UrCompute
-from .events import Events
+from .events import TRANSFER_SIZES, Events
 from .measure import Exercise, measure
-from .rig import MIB, Array, Rig, compare
+from .rig import Array, Rig, compare
 
-SIZES = (64 << 10, MIB, 32 * MIB)
 Copy = Callable[[Buffer, int, int], None]
 
 
 def transfer(rig: Rig) -> Events:
     compute = rig.compute
     rig.use_queue(timed=False)
-    buffer, data = rig.allocate(SIZES[-1]), _random_words(rig)
+    buffer, data = rig.allocate(TRANSFER_SIZES[-1]), _random_words(rig)
     with _pinned(compute) as pinned:
         pageable = np.empty_like(data)
-        for size in SIZES:
+        for size in TRANSFER_SIZES:
             for memory, host in (("pageable", pageable), ("pinned", pinned)):
                 yield from _both_ways(
                     rig, memory, buffer, host[: size // 8], data, compute.upload, compute.download
@@ -101,11 +100,11 @@ def _to_peer(rig: Rig, peer: Compute, source: Buffer, data: Array, staging: Arra
 
 
 def _random_words(rig: Rig) -> Array:
-    return rig.random.bit_generator.random_raw(SIZES[-1] // 8)
+    return rig.random.bit_generator.random_raw(TRANSFER_SIZES[-1] // 8)
 
 
 @contextmanager
 def _pinned(compute: Compute) -> Generator[Array]:
-    address = compute.allocate_pinned(SIZES[-1])
-    yield np.ctypeslib.as_array((ctypes.c_uint64 * (SIZES[-1] // 8)).from_address(address))
+    address = compute.allocate_pinned(TRANSFER_SIZES[-1])
+    yield np.ctypeslib.as_array((ctypes.c_uint64 * (TRANSFER_SIZES[-1] // 8)).from_address(address))
     compute.free_pinned(address)

@@ -1,4 +1,4 @@
 #include "arithmetic.h"
 
-TURN(int32, uint, 4, PLAIN)
-TURN(int24, int, 4, mad24)
+TURN(int32, uint, 4, int, PLAIN)
+TURN(int24, int, 4, int, mad24)

@@ -1,4 +1,4 @@
 #include "arithmetic.h"
 
-TURN(int8, uchar, 4, PLAIN)
-TURN(int8, uchar, 16, PLAIN)
+TURN(int8, uchar, 4, int, PLAIN)
+TURN(int8, uchar, 16, int, PLAIN)

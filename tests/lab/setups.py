@@ -14,6 +14,8 @@ FAULTS = (
     "wrong-results",
     "out-of-memory",
     "multi-context",
+    "graph-order",
+    "wrong-copies",
     "null-function",
 )
 

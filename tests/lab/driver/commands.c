@@ -5,6 +5,8 @@
 #include "entry_points.h"
 #include "queue.h"
 
+enum { LEAST_SHORTENED_COPY = 1 << 20 };
+
 /* Most appends end with these three parameters. */
 #define EVENTS struct event *signal, u32 wait_count, struct event **waits
 #define DEPENDENCIES ((struct dependencies){signal, wait_count, waits})
@@ -35,6 +37,7 @@ static result run_copy(void *data) {
 }
 
 static result zeCommandListAppendMemoryCopy(struct list *list, char *to, char *from, size_t size, EVENTS) {
+    if (list->device->fault == FAULT_WRONG_COPIES && size >= LEAST_SHORTENED_COPY) size -= 8;
     struct copy copy = {{.start = to}, {.start = from}, size, 1, 1};
     return list_append(list, with_copy_of(run_copy, &copy, sizeof copy), DEPENDENCIES);
 }

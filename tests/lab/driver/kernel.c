@@ -152,6 +152,7 @@ static result zeCommandListAppendLaunchKernel(struct list *list, struct kernel *
     memcpy(launch->arguments, kernel->arguments, kernel->signature->arguments_size);
     kernel->references++;
     struct action action = {run_launch, dispose_launch, launch, .never_ends = launch->fault == FAULT_HANG_SYNC};
+    if (launch->fault == FAULT_GRAPH_ORDER && !list->stream && ++list->launches == 2) action.run = NULL;
     return list_append(list, action, (struct dependencies){signal, wait_count, waits});
 }
 

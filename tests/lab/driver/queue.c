@@ -44,6 +44,7 @@ static result zeCommandListCreateImmediate(struct context *context, struct devic
 }
 
 static result zeCommandListReset(struct list *list) {
+    list->launches = 0;
     while (list->count) command_release(list->commands[--list->count]);
     return SUCCESS;
 }

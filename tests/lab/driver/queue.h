@@ -7,7 +7,7 @@ struct list {
     struct stream *stream;
     bool synchronous;
     struct command **commands;
-    size_t count, capacity;
+    size_t count, capacity, launches;
 };
 
 result list_append(struct list *list, struct action action, struct dependencies dependencies);

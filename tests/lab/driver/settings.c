@@ -18,7 +18,7 @@ static const struct model models[] = {
 
 static const char *const fault_names[] = {
     "", "segfault", "hang", "hang-sync", "init-segfault", "init-hang",
-    "device-lost", "wrong-results", "out-of-memory", "multi-context",
+    "device-lost", "wrong-results", "out-of-memory", "multi-context", "graph-order", "wrong-copies",
 };
 static const char *const graph_extension_names[] = {"", "experimental", "stable"};
 
