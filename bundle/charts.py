@@ -21,7 +21,8 @@ OUTCOME_MARKS = {"passed": "✓", "skipped": "–"}
 
 class Bar(NamedTuple):
     label: str
-    value: float
+    share: float
+    """Of the chart's width."""
     text: str
 
 
@@ -71,24 +72,41 @@ def memory_charts(snapshot: Snapshot) -> Iterator[tuple[str, Markup]]:
         for card in (gpus.intel if gpus else ())
         for what, size in (("memory", card.vram_bytes), ("BAR", card.bar_bytes))
     ]
-    if bars := [Bar(label, size, byte_size(size)) for label, size in sizes if size]:
+    largest = max((size or 0 for _, size in sizes), default=0)
+    if bars := [Bar(label, size / largest, byte_size(size)) for label, size in sizes if size and size > 0]:
         title = "Video memory, and the window through which the CPU sees it"
         yield title, bar_chart(title, bars)
 
 
 def bar_chart(title: str, bars: Sequence[Bar]) -> Markup:
-    step, bars = 26, bars[:MOST_ROWS]
-    longest = max(bar.value for bar in bars)
-    scale = (WIDTH - LABEL_WIDTH - VALUE_WIDTH) / longest if longest > 0 else 0
-    parts: list[Markup] = []
+    step, parts = 24, list[Markup]()
     for number, bar in enumerate(bars):
-        top, length = number * step, round(max(bar.value * scale, 1), 1)
+        top, length = number * step, round(max(bar.share, 0) * (WIDTH - LABEL_WIDTH - VALUE_WIDTH), 1)
         parts += (
-            tag("text", clipped(bar.label, 54), tag("title", bar.label), x=0, y=top + 17),
+            tag("text", clipped(bar.label, 56), tag("title", bar.label), x=0, y=top + 16),
             tag("rect", x=LABEL_WIDTH, y=top + 4, width=length, height=step - 8, rx=3, class_="bar"),
-            tag("text", bar.text, x=LABEL_WIDTH + length + 8, y=top + 17),
+            tag("text", bar.text, x=LABEL_WIDTH + length + 8, y=top + 16),
         )
     return _picture(title, len(bars) * step, *parts)
+
+
+def line_chart(title: str, points: Sequence[tuple[float, float]], unit: str) -> Markup:
+    """Values over seconds, both from zero."""
+    left, top, bottom = VALUE_WIDTH, 10, 130
+    end, highest = (max(each) or 1 for each in zip(*points, strict=True))
+    line = (
+        f"{left + x / end * (WIDTH - left):.1f},{bottom - y / highest * (bottom - top):.1f}"
+        for x, y in points
+    )
+    return _picture(
+        title,
+        bottom + 22,
+        *(tag("line", x1=left, x2=WIDTH, y1=y, y2=y, class_="axis") for y in (top, bottom)),
+        tag("text", f"{highest:,.5g} {unit}", x=left - 8, y=top + 4, text_anchor="end"),
+        tag("text", "0", x=left - 8, y=bottom + 4, text_anchor="end"),
+        tag("text", f"{end:,.3g} s", x=WIDTH, y=bottom + 18, text_anchor="end"),
+        tag("polyline", points=" ".join(line), class_="line"),
+    )
 
 
 def _picture(title: str, height: int, *parts: Markup) -> Markup:

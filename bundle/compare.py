@@ -15,6 +15,7 @@ from ..core.snapshot import Snapshot
 from ..core.text import value_text
 from ..core.trials import STEP_TITLES
 from ..core.units import counted
+from ..rules.history import CHANGED
 
 STEP = " > "
 RECORD = "listed"
@@ -64,7 +65,13 @@ def compare(before: Report, after: Report) -> Comparison:
         return cited.isdisjoint(telling), change.layer not in blamed, rank
 
     causes = tuple(change for _, change in sorted(ranked, key=likelihood))
-    return Comparison(causes, tuple(_changes(_results(before), _results(after))), tuple(details))
+    # A trial that passed, and that the other side did not run, is no news.
+    effects = (
+        each
+        for each in _changes(_results(before), _results(after))
+        if {each.before, each.after} != {None, "passed"}
+    )
+    return Comparison(causes, tuple(effects), tuple(details))
 
 
 def _problems(report: Report) -> list[Finding]:
@@ -93,7 +100,7 @@ def _states(snapshot: Snapshot, known: set[str]) -> dict[str, str]:
 
 
 def _results(report: Report) -> dict[str, str]:
-    findings = (each for each in report.findings if each.rule != "changed-since-healthy")
+    findings = (each for each in report.findings if each.rule != CHANGED)
     return {
         "the verdict": report.verdict,
         **{f"the finding {each.rule}": each.severity for each in findings},
@@ -137,8 +144,23 @@ def _flatten(path: str, value: Any) -> Iterator[tuple[str, str]]:
 def _as_cause(change: Change) -> tuple[int, Change] | None:
     for rank, (pattern, wording, layer) in enumerate(_causes()):
         if match := pattern.fullmatch(change.what):
-            return rank, Change(wording.format(*match.groups()), change.before, change.after, layer)
+            return rank, Change(wording.format(*match.groups()), *_differing_parts(change), layer)
     return None
+
+
+def _differing_parts(change: Change) -> tuple[str | None, str | None]:
+    """Of two search paths, the folders at both ends that they share are left out."""
+    old, new = change.before, change.after
+    if not (old and new and change.what.endswith("_PATH")):
+        return old, new
+    paths = [old.split(":"), new.split(":")]
+    shortest = min(map(len, paths))
+    head = next((n for n in range(shortest) if paths[0][n] != paths[1][n]), shortest)
+    tail = next((n for n in range(shortest - head) if paths[0][~n] != paths[1][~n]), shortest - head)
+    old, new = (
+        ":".join(["…"] * bool(head) + each[head : len(each) - tail] + ["…"] * bool(tail)) for each in paths
+    )
+    return old, new
 
 
 def _pattern(path: str) -> str:

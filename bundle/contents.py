@@ -11,7 +11,7 @@ from ..core.errors import UserError
 from ..core.facts.cache import Cache
 from ..core.facts.export import Export, Recognised, Traces
 from ..core.findings import Finding, Report, Unchecked
-from ..core.knowledge import table
+from ..core.knowledge import rows_as_text
 from ..core.snapshot import Snapshot, reading_of
 from ..core.text import printable
 from ..rules.engine import diagnose
@@ -25,6 +25,7 @@ from .reproducer import reproducer
 from .stored import MOST_CACHE_ENTRIES, Refused, encode_snapshot, replay
 from .withholding import withhold
 from .wording import gaps, trial_log
+from .workload_report import runs_csv, runs_in
 
 MARKDOWN = "report.md"
 NEVER_COLLECTED = (
@@ -47,9 +48,11 @@ class Contents(msgspec.Struct, frozen=True):
         return self.files[MARKDOWN]
 
 
-def bundle_contents(snapshot: Snapshot, identity: Identity, ticked: Collection[str] = ()) -> Contents:
-    """`ticked` names the private fields that the user wants in."""
-    report = redacted_report(_without_private_parts(snapshot, ticked), identity)
+def bundle_contents(
+    snapshot: Snapshot, identity: Identity, ticked: Collection[str] = (), explained: Iterable[Finding] = ()
+) -> Contents:
+    """`ticked` names the private fields that the user wants in. `explained` is what the output points to."""
+    report = redacted_report(_without_private_parts(snapshot, ticked, explained), identity)
     script = reproducer(report.snapshot)
     files = {
         MARKDOWN: markdown_report(report, script),
@@ -58,6 +61,7 @@ def bundle_contents(snapshot: Snapshot, identity: Identity, ticked: Collection[s
         "diagnosis.json": _diagnosis(report),
         "trials.log": trial_log(report.snapshot),
         "not-included.txt": "".join(printable(f"{each.probe}: {each.why}\n") for each in gaps(report)),
+        **({"workloads.csv": runs_csv(runs)} if (runs := runs_in(report.snapshot)) else {}),
         **({"reproduce.py": script} if script else {}),
     }
     return Contents(files, report, project_for(report))
@@ -69,23 +73,17 @@ def _diagnosis(report: Report) -> str:
     return json.dumps({"verdict": report.verdict, "findings": findings}, indent=1) + "\n"
 
 
-def _outline(findings: Iterable[Finding]) -> list[tuple[object, ...]]:
+def _outline(report: Report) -> tuple[str, list[Recognised]]:
     """What a replay must agree on."""
-    return [
-        (
-            each.rule,
-            each.severity,
-            [(offer.id, offer.proven) for offer in each.remedies],
-            _outline(each.explains),
-        )
-        for each in findings
-    ]
+    return report.verdict, list(_recognised(report.findings))
 
 
-def _without_private_parts(whole: Snapshot, ticked: Collection[str]) -> Snapshot:
+def _without_private_parts(
+    whole: Snapshot, ticked: Collection[str], explained: Iterable[Finding]
+) -> Snapshot:
     snapshot, left_out = withhold(whole, ticked)
     earlier = whole.get(Export) or Export(__version__)
-    recognised = _lost(whole, snapshot) if left_out else []
+    recognised = _lost([*explained, *(diagnose(whole).findings if left_out else ())], snapshot)
     if (cache := snapshot.get(Cache)) and cache.flawed[MOST_CACHE_ENTRIES:]:
         kinds = {replace(each, stem=""): each for each in cache.flawed}.values()
         kept = tuple(dict.fromkeys((*kinds, *cache.flawed)))[:MOST_CACHE_ENTRIES]
@@ -102,39 +100,42 @@ def _without_private_parts(whole: Snapshot, ticked: Collection[str]) -> Snapshot
     return snapshot.with_readings({Export.key: reading_of(export)})
 
 
-def _lost(whole: Snapshot, shortened: Snapshot) -> list[Recognised]:
-    """The findings that only the withheld text gives."""
-    left = list(_recognised(diagnose(shortened).findings))
+def _lost(findings: list[Finding], shortened: Snapshot) -> list[Recognised]:
+    """Those that the rules would not find again."""
+    left = list(_recognised(diagnose(shortened).findings)) if findings else []
     return [
         each
-        for each in _recognised(diagnose(whole).findings)
-        if each not in left and each.rule in table("issues")
+        for each in dict.fromkeys(_recognised(findings))
+        if each not in left and each.rule in rows_as_text("issues")
     ]
 
 
 def _recognised(findings: Iterable[Finding]) -> Iterator[Recognised]:
     for each in findings:
         remedies = tuple(offer.id for offer in each.remedies)
-        yield Recognised(
-            each.rule, each.severity, each.layer, each.reproduced, remedies, each.trials, each.symptoms
-        )
+        # With these, what is folded under it now will be so again.
+        trials = tuple(sorted({*each.trials, *(key for folded in each.explains for key in folded.trials)}))
+        symptoms = tuple(sorted({*each.symptoms, *(folded.rule for folded in each.explains)}))
+        yield Recognised(each.rule, each.severity, each.layer, each.reproduced, remedies, trials, symptoms)
         yield from _recognised(each.explains)
 
 
 def redacted_report(snapshot: Snapshot, identity: Identity) -> Report:
     """A name may be a word that the rules need. Then it goes only where it stands for a person or machine."""
-    expected, data = diagnose(snapshot), msgspec.to_builtins(snapshot)
+    expected, data = _outline(diagnose(snapshot)), msgspec.to_builtins(snapshot)
 
-    def attempt(cautious: bool) -> Report:
-        return replay(msgspec.json.encode(Redactor(identity, cautious).data(data)))
+    def attempt(redactor: Redactor) -> Report | Refused:
+        try:
+            return replay(msgspec.json.encode(redactor.data(data)))
+        except Refused as why:
+            return why
 
-    try:
-        report = attempt(cautious=False)
-        if (report.verdict, _outline(report.findings)) == (expected.verdict, _outline(expected.findings)):
-            return report
-    except Refused:
-        pass
-    try:
-        return attempt(cautious=True)
-    except Refused as why:
-        raise UserError(f"No bundle was made, because it could not be opened: it {why}.") from why
+    outcome = attempt(first := Redactor(identity))
+    names = sorted(first.replaced_names)
+    for needed in (*([name] for name in names), names):
+        if isinstance(outcome, Report) and _outline(outcome) == expected:
+            break
+        outcome = attempt(Redactor(identity, needed))
+    if isinstance(outcome, Refused):
+        raise UserError(f"No bundle was made, because it could not be opened: it {outcome}.")
+    return outcome

@@ -13,6 +13,7 @@ from ..rules.overview import stack
 from .outline import as_lines, fact_nodes
 from .projects import project_for
 from .wording import STATE_WORDS, gaps, offer_state
+from .workload_report import run_lines, runs_in
 
 LONGEST_ISSUE = 60_000
 """GitHub takes 65,536 characters, and the user needs some."""
@@ -63,6 +64,7 @@ def _blocks(report: Report, script: str | None) -> Iterator[str]:
     yield _details("Not checked or left out", [f"{each.probe}: {each.why}" for each in gaps(report)])
     if snapshot.trials:
         yield _details("Trials", map(str, snapshot.trials))
+    yield from (_details("Workloads", run_lines(run)) for run in runs_in(snapshot)[:1])
     if script:
         body = _fenced(script, "python")
         yield f"<details><summary>reproduce.py, which needs only Python</summary>\n\n{body}\n\n</details>"

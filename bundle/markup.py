@@ -5,6 +5,8 @@ from html import escape
 
 from ..core.text import printable
 
+INLINE = ("a", "span", "strong")
+
 
 class Markup(str):
     """Already escaped."""
@@ -18,4 +20,4 @@ def tag(name: str, *children: str | Iterable[str], **attributes: object) -> Mark
         f' {key.rstrip("_").replace("_", "-")}="{escape(printable(str(value)))}"'
         for key, value in attributes.items()
     )
-    return Markup(f"<{name}{settings}>{inside}</{name}>")
+    return Markup(f"<{name}{settings}>{inside}</{name}>" + "\n" * (name not in INLINE))

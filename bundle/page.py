@@ -12,6 +12,7 @@ from .markup import Markup, tag
 from .outline import as_lines, fact_nodes
 from .projects import project_for
 from .wording import gaps, offer_state, trial_log
+from .workload_report import run_charts, runs_in
 
 OFFER_TONES = {"proven": "passed", "failed": "problem"}
 
@@ -38,6 +39,7 @@ def _sections(report: Report) -> Iterator[Markup]:
             _folded("Log", trial_log(snapshot)),
         )
     yield from (_section(title, chart) for title, chart in memory_charts(snapshot))
+    yield from (_section(f"Workloads, {run.taken}", *run_charts(run)) for run in runs_in(snapshot))
     yield _section("Not checked or left out", _list(f"{each.probe}: {each.why}" for each in gaps(report)))
     yield _section("Facts", *_facts(snapshot))
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, cast
 
 from ..core.knowledge import table
@@ -14,6 +14,7 @@ from .secrets import SECRET_OPTION, private_spans
 HOME_ALIAS = "/home/user-1"
 ALIAS = re.compile(r"(?:user|host|secret|email|serial|uuid|mac|ip)-\d+")
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
+FIELD_NAME = re.compile(r"(?:form:)?[a-z][a-z_-]*\d{0,3}")
 VERSION_FIELD = re.compile(r"(?:\w*_)?(?:versions?|release)|kernel")
 VERSION = re.compile(r"\d[\w.+~:-]*")
 # Nothing of this shape is private: a number, a PCI address, the name of a cache entry.
@@ -29,13 +30,13 @@ Span = tuple[int, int, str]
 
 
 class Redactor:
-    def __init__(self, identity: Identity, cautious: bool = False) -> None:
-        """If `cautious`, every short name is taken for a word that the facts need, as `intel` is."""
-        self._cautious = cautious
+    def __init__(self, identity: Identity, needed: Collection[str] = ()) -> None:
+        """`needed` are names that the facts also use for their own ends, as they do `intel`."""
+        self.replaced_names: set[str] = set()
         self._aliases: dict[tuple[str, str], str] = {}
         self._counts = Counter[str]()
         self._names: dict[str, tuple[str, re.Pattern[str]]] = {}
-        self._stack_words = set(table("redaction.toml")["stack_words"].split())
+        self._stack_words = set(table("redaction.toml")["stack_words"].split()).union(needed)
         homes = [home for each in identity.homes if (home := posixpath.normpath(each)) not in SHARED_HOMES]
         self._homes = sorted(homes, key=len, reverse=True)
         # The home folder is /home/user-1 in every bundle, whatever it was called.
@@ -108,7 +109,7 @@ class Redactor:
             ):
                 return
             pattern = f"({escaped})"
-        elif common or self._cautious:
+        elif common:
             label = r"(?:\b(?:user|login|owner|host|node)(?:name)?\W{1,3}|-of-|[@~])"
             pattern = (
                 rf"{label}({escaped})(?![\w-])|(?<![\w.-])({escaped})@|/({escaped})(?=/(?!oneapi)|[\s:]|$)"
@@ -126,6 +127,7 @@ class Redactor:
             for match in pattern.finditer(text):
                 start, end = match.span(match.lastindex or 0)
                 if match.lastindex != 3 or not _in_system_folder(text, start, end):
+                    self.replaced_names.add(name)
                     yield start, end, kind
 
     def _rewrite(self, text: str, spans: list[Span]) -> str:
@@ -180,7 +182,7 @@ def _map_texts(value: Any, change: Callable[[str, str], str], field: str = "") -
         return change(value, "version" if VERSION_FIELD.fullmatch(field) and VERSION.fullmatch(value) else "")
     if isinstance(value, dict):
         return {
-            key if key.replace("-", "_").isidentifier() else change(key, ""): _map_texts(each, change, key)
+            key if FIELD_NAME.fullmatch(key) else change(key, ""): _map_texts(each, change, key)
             for key, each in cast(dict[str, Any], value).items()
         }
     if isinstance(value, list | tuple):

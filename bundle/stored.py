@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import msgspec
 
-from ..core import facts
+from ..core import facts, selector
 from ..core.errors import UserError
 from ..core.facts import Fact
 from ..core.facts.software import Environment
@@ -23,7 +23,9 @@ MOST_VALUES = 300_000
 MOST_RECORDS = 1_000
 """In one list. Rules may compare each with every other."""
 MOST_CACHE_ENTRIES = 10_000
+OTHER_LIMITS = {"flawed": MOST_CACHE_ENTRIES, "recognised": 50, "runs": 10, "listings": 8, "devices": 128}
 LONGEST_TEXT = 256 << 10
+LONGEST_SELECTOR = 1024
 DEEPEST = 20
 
 
@@ -78,8 +80,8 @@ def _decode(content: bytes) -> Snapshot:
 
 def _check_limits(value: Any, field: str, depth: int) -> None:
     if isinstance(value, str):
-        if len(value) > LONGEST_TEXT:
-            raise Refused(f"is too large: it has a text of over {LONGEST_TEXT:,} characters")
+        if len(value) > (longest := LONGEST_SELECTOR if field == selector.VARIABLE else LONGEST_TEXT):
+            raise Refused(f"is too large: it has a text of over {longest:,} characters")
     elif depth > DEEPEST:
         raise _damaged(f"it is nested more than {DEEPEST} deep")
     elif isinstance(value, dict):
@@ -87,7 +89,7 @@ def _check_limits(value: Any, field: str, depth: int) -> None:
             _check_limits(key, "", depth)
             _check_limits(each, key, depth + 1)
     elif isinstance(value, list):
-        items, most = cast(list[Any], value), MOST_CACHE_ENTRIES if field == "flawed" else MOST_RECORDS
+        items, most = cast(list[Any], value), OTHER_LIMITS.get(field, MOST_RECORDS)
         if sum(isinstance(each, dict) for each in items) > most:
             raise Refused(f"is too large: it has a list of over {most:,} records")
         for each in items:

@@ -10,10 +10,12 @@ from ..bundle.identity import identity_of
 from ..bundle.redaction import Redactor
 from ..core.errors import LastScanUnfinished, UserError
 from ..core.facts.export import Export
-from ..core.findings import Report
+from ..core.facts.programs import ProgramRun
+from ..core.findings import Finding, Report
 from ..core.machine import Machine
 from ..core.snapshot import Reading, Snapshot
 from ..core.target import Subject, Target
+from ..rules.engine import diagnose
 
 if TYPE_CHECKING:
     from ..bundle.contents import Contents
@@ -51,11 +53,15 @@ def gather(
     """Adds what maintainers ask for and a scan does not need."""
     from ..bundle import form_probes
     from ..probes.engine import Inquiry
+    from .export_runs import workload_runs
     from .history import with_last_run
     from .session import gpu_session
 
     snapshot = with_last_run(snapshot) if machine.live else snapshot
-    probes = {each.fact.key: each for each in (*form_probes.FORM_PROBES, *[form_probes.traces] * traces)}
+    probes = {
+        each.fact.key: each
+        for each in (*form_probes.FORM_PROBES, workload_runs, *[form_probes.traces] * traces)
+    }
     if target is None:
         return snapshot.with_readings(
             dict.fromkeys(probes, Reading("unavailable", why="The target has gone."))
@@ -80,4 +86,17 @@ def contents_of(
     """There is no target for a snapshot that came from a bundle."""
     from ..bundle.contents import bundle_contents
 
-    return bundle_contents(snapshot, identity_of(machine, target.env if target else {}), ticked)
+    return bundle_contents(
+        snapshot, identity_of(machine, target.env if target else {}), ticked, _explained(snapshot)
+    )
+
+
+def _explained(snapshot: Snapshot) -> list[Finding]:
+    """The causes that `run` named from the program's output. An opened bundle has them already."""
+    run = snapshot.get(ProgramRun)
+    if run is None or snapshot.get(Export):
+        return []
+    from .explain import explain
+
+    report = explain(f"{run.output}\n{run.backtrace}\n", diagnose(snapshot))
+    return [each for each in report.findings if each.severity != "note"]

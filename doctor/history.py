@@ -17,9 +17,11 @@ from ..core.folders import state_folder
 from ..core.snapshot import Reading, Snapshot, reading_of
 from ..core.target import Subject
 from ..rules.engine import diagnose
+from ..rules.history import CHANGED, changed_since_healthy
 
 Shelf = Literal["healthy", "failed-runs"]
 
+EARLIER = ".earlier"
 CHANGES_KEPT = 20
 RUN_KEPT_SECONDS = 7 * 24 * 3600
 CURED = "The program last failed on {}. The setup has changed since, and now passes its trials."
@@ -31,13 +33,23 @@ def with_history(report: Report) -> Report:
     if snapshot.get(ProgramRun):
         _forget_old_runs()
         _keep("failed-runs", snapshot)
+        _take_back_healthy(snapshot)
     elif report.verdict == "healthy" and snapshot.gpu_works and not snapshot.failures:
+        with suppress(OSError):
+            (file := _file("healthy", snapshot.subject)).replace(file.with_suffix(EARLIER))
         _keep("healthy", snapshot)
     if report.verdict == "problem" and (healthy := last_healthy(snapshot.subject)):
         from ..bundle.compare import compare
 
         since = SinceHealthy(healthy.snapshot.taken, compare(healthy, report).causes[:CHANGES_KEPT])
-        return diagnose(snapshot.with_readings({since.key: reading_of(since)}))
+        snapshot = snapshot.with_readings({since.key: reading_of(since)})
+        # The report of a failed run has findings that the rules alone would not give again.
+        others = (each for each in report.findings if each.rule != CHANGED)
+        return (
+            replace(report, snapshot=snapshot, findings=(*others, *changed_since_healthy.check(snapshot)))
+            if snapshot.get(ProgramRun)
+            else diagnose(snapshot)
+        )
     return report
 
 
@@ -73,6 +85,15 @@ def last_failed_target() -> Subject | None:
         newest = max((state_folder() / "failed-runs").glob("*.json"), key=os.path.getmtime)
         return (report := _read(newest)) and report.snapshot.subject
     return None
+
+
+def _take_back_healthy(failed: Snapshot) -> None:
+    """The scan after a failed run may pass, but that was no moment at which the program worked."""
+    file, kept = _file("healthy", failed.subject), last_healthy(failed.subject)
+    if kept and kept.snapshot.taken == failed.taken:
+        with suppress(OSError):
+            file.unlink()
+            file.with_suffix(EARLIER).replace(file)
 
 
 def _stack_failed(snapshot: Snapshot) -> bool:

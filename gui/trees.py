@@ -1,6 +1,7 @@
 """A searchable, copyable tree of text."""
 
 from collections.abc import Sequence
+from html import escape
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QColor, QGuiApplication, QKeySequence
@@ -12,7 +13,7 @@ from .theme import colours
 
 MOST_CHILDREN = 200
 """More would stall the window. A search still reaches the rest."""
-LONGEST_CELL = 1000
+LONGEST_CELL, SHORTEST_TOOL_TIP = 1000, 30
 
 
 def matching(nodes: Sequence[Node], words: str) -> list[Node]:
@@ -76,6 +77,9 @@ class TextTree(QTreeWidget):
         items: list[QTreeWidgetItem] = []
         for node in nodes[:MOST_CHILDREN]:
             item = QTreeWidgetItem([plain(clipped(cell, LONGEST_CELL)) for cell in node.cells])
+            for number, cell in enumerate(node.cells):
+                if len(cell) > SHORTEST_TOOL_TIP:  # A tool tip is always read as markup.
+                    item.setToolTip(number, f"<p>{escape(item.text(number))}</p>")
             for number, tone in enumerate(node.tones):
                 if tone:
                     item.setForeground(number, QColor(getattr(colours(), tone)))

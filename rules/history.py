@@ -8,6 +8,7 @@ from ..core.knowledge import finding
 from ..core.snapshot import Snapshot
 from .engine import rule
 
+CHANGED = "changed-since-healthy"
 CHANGES_IN_SUMMARY = 3
 
 
@@ -19,7 +20,7 @@ def changed_since_healthy(snapshot: Snapshot) -> Iterator[Finding]:
     *first, last = map(str, since.changes[:CHANGES_IN_SUMMARY])
     story = f"{', '.join(first)} and {last}" if first else last
     yield finding(
-        "changed-since-healthy",
+        CHANGED,
         "note",
         (f"Since then {change}." for change in since.changes),
         layer=since.changes[0].layer or "application",

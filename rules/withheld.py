@@ -14,12 +14,13 @@ from .engine import rule
 @rule
 def recognised_before_export(snapshot: Snapshot) -> Iterator[Finding]:
     for each in snapshot.need(Export).recognised:
+        keys = set(each.trials)
         found = finding(
             each.rule,
             each.severity,
-            ["Recognised in the program's output, which this bundle leaves out."],
-            trials=[trial for trial in snapshot.trials if trial.key in each.trials],
-            remedies=each.remedies,
+            ["Recognised in the program's output when this bundle was made."],
+            trials=[trial for trial in snapshot.trials if trial.key in keys],
+            remedies=dict.fromkeys(each.remedies),
             layer=each.layer,
         )
         yield replace(found, reproduced=each.reproduced, symptoms=each.symptoms)

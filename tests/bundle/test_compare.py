@@ -37,6 +37,11 @@ def test_an_emptied_selector_outranks_a_new_kernel():
     assert causes(HEALTHY, after)[0] == "ONEAPI_DEVICE_SELECTOR was added (empty)"
 
 
+def test_two_search_paths_show_only_the_folders_that_differ():
+    before, after = (machine(env={"LD_LIBRARY_PATH": path}) for path in ("/a:/b:/z", "/a:/c:/d:/z"))
+    assert causes(before, after) == ["LD_LIBRARY_PATH went from …:/b:… to …:/c:/d:…"]
+
+
 def test_a_fact_that_one_side_could_not_read_is_no_cause():
     blind = HEALTHY.with_readings({"gpus": Reading("unavailable", why="No /sys.")})
     comparison = compare(diagnose(HEALTHY), diagnose(blind))

@@ -6,8 +6,11 @@ from msgspec.structs import replace
 from support.bundles import PASSED, diagnosis, everything_in, machine, saved
 from xpu_doctor.bundle.archive import open_bundle
 from xpu_doctor.core.facts.programs import ProgramRun, PythonPackages
+from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import Subject
 from xpu_doctor.core.trials import Attempt, Ending, Trial
+from xpu_doctor.doctor.export import contents_of
+from xpu_doctor.doctor.failed_run import diagnose_run
 from xpu_doctor.doctor.history import last_healthy, with_history, with_last_run
 from xpu_doctor.rules.engine import diagnose
 
@@ -62,6 +65,21 @@ def test_a_finding_that_rests_on_the_output_survives_without_it(tmp_path):
     path = saved(snapshot, tmp_path / "b.zip")
     assert diagnosis(open_bundle(str(path))) == diagnosis(diagnose(snapshot))
     assert "Hortensia" not in everything_in(path)
+
+
+def test_the_cause_that_run_named_from_the_output_is_in_the_bundle():
+    run = replace(RUN, output=f"{OUTPUT}\nRuntimeError: Required aspect fp64 is not supported on the device")
+    shown = with_history(diagnose_run(run, diagnose(machine(loader="1.32.0"))))
+    contents = contents_of(with_last_run(machine(loader="1.32.0")), None, Machine())
+    assert shown.findings[0].rule == "fp64-unsupported"
+    assert diagnosis(contents.report) == diagnosis(shown)
+    assert "Hortensia" not in str(contents.files)
+
+
+def test_the_passing_scan_after_a_failed_run_does_not_count_as_the_last_healthy_one():
+    with_history(diagnose(machine(loader="1.32.0", kernel="6.1.0", taken="2026-09-01T00:00:00Z")))
+    scanned = with_history(diagnose(machine(loader="1.32.0")))
+    assert "the kernel went from 6.1.0" in with_history(diagnose_run(RUN, scanned)).findings[-1].summary
 
 
 def test_a_bundle_takes_up_the_last_failed_run_of_its_own_target():

@@ -152,6 +152,14 @@ def test_a_user_named_like_the_stack_keeps_the_diagnosis(name, tmp_path):
     assert "libze_intel_gpu.so.1" in text
 
 
+def test_one_name_that_the_rules_need_does_not_spare_the_others(tmp_path):
+    snapshot = machine(KernelLog(("built on orchid",), {}), env={"SYCL_ORCHID_X": "1"})
+    assert (
+        "orchid"
+        not in everything_in(saved(snapshot, tmp_path / "b.zip", Identity(("passed",), ("orchid",)))).lower()
+    )
+
+
 def test_the_command_leaks_nothing_from_a_real_scan(stage, tmp_path):
     home = tmp_path / "zelda-home"
     write(home / "icd/zelda.icd", "/srv/zelda/libnone.so")

@@ -1,5 +1,8 @@
 import ast
+import csv
 import html
+import io
+import json
 import os
 import re
 import shutil
@@ -16,6 +19,7 @@ from xpu_doctor.bundle.identity import Identity
 from xpu_doctor.bundle.projects import project_for
 from xpu_doctor.core.facts.hardware import KernelLog
 from xpu_doctor.core.facts.history import Change, SinceHealthy
+from xpu_doctor.core.facts.workloads import Curve, Measured, WorkloadRun, WorkloadRuns
 from xpu_doctor.core.findings import LAYER_TITLES
 from xpu_doctor.core.target import Subject
 from xpu_doctor.core.trials import Ending
@@ -30,7 +34,12 @@ MARKUP = (
 def marked_up():
     crash = replace(CRASHED, device=MARKUP, ending=Ending("crashed", MARKUP, MARKUP, MARKUP))
     since = SinceHealthy(MARKUP, (Change(MARKUP, MARKUP, MARKUP),))
+    result, curve = (
+        Measured("=1+1", MARKUP, "passed", 5.0, MARKUP),
+        Curve(MARKUP, MARKUP, MARKUP, (0, 2), (4, 5)),
+    )
     snapshot = machine(
+        WorkloadRuns((WorkloadRun(MARKUP, MARKUP, MARKUP, (result,), (curve,)),)),
         KernelLog((MARKUP,), {MARKUP: MARKUP}),
         since,
         kernel=MARKUP,
@@ -100,13 +109,30 @@ def test_a_healthy_machine_names_no_project_and_gets_no_script():
     assert (contents.project, "reproduce.py" in contents.files) == (None, False)
 
 
+def test_a_spreadsheet_runs_nothing():
+    (row,) = csv.DictReader(io.StringIO(files_of(marked_up())["workloads.csv"]))
+    assert (row["series"], row["value"]) == ("'=1+1", "5.0")
+
+
+def test_a_saved_workload_run_reaches_every_report(stage, tmp_path):
+    env = stage("healthy-new-loader").env
+    (measured, *_) = json.loads(doctor("bench", "--json", "--workload", "launch", env=env).stdout)["results"]
+    doctor("bundle", "--quick", "-o", tmp_path / "b.zip", env=env)
+    files = members(tmp_path / "b.zip")
+    row = next(csv.DictReader(io.StringIO(files["workloads.csv"])))
+    assert (float(row["value"]), row["unit"]) == (measured["value"], measured["unit"])
+    assert row["figure"] in files["report.md"]
+    assert 'class="bar"' in files["report.html"]
+
+
 MEASURE = """<body><iframe src="report.html" width="1000" height="800" onload="
 const page = this.contentDocument, all = (selector) => [...page.querySelectorAll(selector)];
 document.body.textContent = [
   all('img, script').length,
   all('.layer').filter((each) => each.getBoundingClientRect().height > 20).length,
-  all('.layer.problem text')[0].textContent,
+  all('.layer.problem text')[0].textContent.trim(),
   all('.bar').filter((each) => each.getBoundingClientRect().width > 100).length,
+  all('polyline')[0].getBoundingClientRect().width > 500,
   page.documentElement.scrollWidth <= 1000,
   page.body.textContent.includes('<img src=x'),
 ].join('|')"></iframe>"""
@@ -134,4 +160,4 @@ def test_the_page_draws_its_pictures_in_a_browser_and_text_stays_text(tmp_path):
     shown = subprocess.run(
         [browser, *options, (tmp_path / "measure.html").as_uri()], capture_output=True, text=True, timeout=120
     )
-    assert "0|7|Driver loader|2|true|true" in html.unescape(shown.stdout)
+    assert "0|7|Driver loader|3|true|true|true" in html.unescape(shown.stdout)

@@ -1,0 +1,50 @@
+"""What writing and opening a bundle cost: `uv run python benchmarks/bundle.py`.
+
+Commands are timed whole and in turn, on the lab's graph-crash setup.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from lab import SETUPS, stage
+from support.command import XPU_DOCTOR
+
+ROUNDS = 11
+
+
+def seconds(arguments, env):
+    start = time.perf_counter()
+    done = subprocess.run([XPU_DOCTOR, *map(str, arguments)], env=env, stdout=subprocess.DEVNULL)
+    assert done.returncode in (0, 1), arguments
+    return time.perf_counter() - start
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        env, path = stage(SETUPS["graph-crash"], Path(folder)).env, Path(folder, "bundle.zip")
+        commands = {
+            "scan": ["scan"],
+            "bundle": ["bundle", "-o", path],
+            "scan --bundle": ["scan", "--bundle", path],
+            "diff": ["diff", path, path],
+        }
+        times = {name: [] for name in commands}
+        for _ in range(ROUNDS):
+            path.unlink(missing_ok=True)
+            for name, arguments in commands.items():
+                times[name].append(seconds(arguments, env))
+        size = path.stat().st_size
+    for name, each in times.items():
+        print(f"{name:<14} median {statistics.median(each):.3f} s, best {min(each):.3f} s")
+    added = statistics.median(b - a for a, b in zip(times["scan"], times["bundle"], strict=True))
+    print(f"Writing a bundle of {size / 1000:.0f} kB adds {added:.3f} s to a scan (median of pairs).")
+
+
+if __name__ == "__main__":
+    main()

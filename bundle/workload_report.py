@@ -1,0 +1,85 @@
+"""Workload runs as charts, as lines of text and as a spreadsheet."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import astuple
+
+from ..core.facts.workloads import Curve, Measured, WorkloadRun, WorkloadRuns
+from ..core.snapshot import Snapshot
+from ..core.text import printable
+from .charts import Bar, bar_chart, line_chart
+from .markup import Markup, tag
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def runs_in(snapshot: Snapshot) -> tuple[WorkloadRun, ...]:
+    return fact.runs if (fact := snapshot.get(WorkloadRuns)) else ()
+
+
+def run_lines(run: WorkloadRun) -> Iterator[str]:
+    yield f"{run.taken}, {run.target}: {run.headline}"
+    for series, results in _grouped(run.results).items():
+        yield series
+        yield from (f"  {each.figure}: {_shown(each)}  {each.note}".rstrip() for each in results)
+
+
+def run_charts(run: WorkloadRun) -> Iterator[Markup]:
+    """Bars of one unit share a scale, across devices and backends."""
+    yield tag("p", f"{run.target}: {run.headline}", class_="muted")
+    longest = defaultdict[str, float](float)
+    for each in run.results:
+        longest[each.unit] = max(longest[each.unit], each.value or 0)
+    for series, results in _grouped(run.results).items():
+        bars = [
+            Bar(each.figure, (each.value or 0) / (longest[each.unit] or 1), _shown(each)) for each in results
+        ]
+        yield tag("h3", series)
+        yield bar_chart(series, bars)
+    for curve in run.curves:
+        if points := list(zip(curve.seconds, curve.values, strict=False)):
+            yield tag("h3", title := _curve_title(curve))
+            yield line_chart(title, points, curve.unit)
+
+
+def runs_csv(runs: Iterable[WorkloadRun]) -> str:
+    rows = ((run.taken, *astuple(each)) for run in runs for each in run.results)
+    return csv_text([("taken", *Measured.__struct_fields__), *rows])
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """A spreadsheet must not run a device's name."""
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return "'" * value.lstrip(" \n").startswith(FORMULA_STARTS) + printable(value)
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(
+        map(cell, row) for row in rows
+    )
+    return text.getvalue()
+
+
+def _grouped(results: Iterable[Measured]) -> dict[str, list[Measured]]:
+    groups = defaultdict[str, list[Measured]](list)
+    for each in results:
+        groups[each.series].append(each)
+    return groups
+
+
+def _shown(result: Measured) -> str:
+    if result.value is None:
+        return result.outcome.replace("-", " ")
+    return f"{result.value:{',.0f' if result.value >= 100 else '.3g'}} {result.unit}"
+
+
+def _curve_title(curve: Curve) -> str:
+    parts = [f"{curve.figure} over time", curve.series]
+    parts += [] if curve.hottest_celsius is None else [f"up to {curve.hottest_celsius:.0f} °C"]
+    parts += [f"throttled: {', '.join(curve.throttled)}"] if curve.throttled else []
+    return " · ".join(parts)

@@ -1,0 +1,41 @@
+"""Saved workload runs, as a bundle keeps them."""
+
+from msgspec import Struct
+
+from . import Fact
+
+
+class Measured(Struct, frozen=True, omit_defaults=True):
+    series: str
+    """The device and the backend."""
+    figure: str
+    outcome: str
+    value: float | None = None
+    unit: str = ""
+    spread: float | None = None
+    peak: float | None = None
+    note: str = ""
+
+
+class Curve(Struct, frozen=True):
+    series: str
+    figure: str
+    unit: str
+    seconds: tuple[float, ...]
+    values: tuple[float, ...]
+    hottest_celsius: float | None = None
+    throttled: tuple[str, ...] = ()
+
+
+class WorkloadRun(Struct, frozen=True):
+    taken: str
+    target: str
+    headline: str
+    results: tuple[Measured, ...]
+    curves: tuple[Curve, ...] = ()
+
+
+class WorkloadRuns(Fact, frozen=True):
+    key = "workload-runs"
+    runs: tuple[WorkloadRun, ...]
+    """Newest first."""
