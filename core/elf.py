@@ -108,9 +108,9 @@ class Elf:
         return self._strings + self.section(".rodata")
 
     @property
-    def has_symbols(self) -> bool:
-        """False where the section table has been stripped, so that its symbols are not known."""
-        return ".dynsym" in self._sections
+    def symbol_count(self) -> int:
+        """0 where the section table has been stripped, so that its symbols are not known."""
+        return self._sections.get(".dynsym", Extent(0, 0)).size // SYMBOL_SIZE
 
     @cached_property
     def exports(self) -> frozenset[str]:

@@ -33,6 +33,8 @@ class Loaded:
     dependencies: dict[str, "Loaded | None"] = field(default_factory=dict[str, "Loaded | None"])
     damaged: dict[str, str] = field(default_factory=dict[str, str])
     """The names whose search ended at a file that is no library."""
+    bound: bool = False
+    """Whether all its symbols have been found, so that they need no second look."""
 
     @property
     def path(self) -> str:
@@ -61,24 +63,36 @@ class Loaded:
         scope = dict.fromkeys(
             [*closure, *self.global_scope, *(self.requester.closure() if self.requester else ())]
         )
-        if not all(each.elf.has_symbols for each in scope):
+        if not all(each.elf.symbol_count for each in scope):
             return
-        wanted: dict[bytes, set[str | None]] = {}
-        for library in closure:
-            for name, version, _ in library.elf.undefined:
-                wanted.setdefault(name, set()).add(version)
-        for supplier in scope:
-            for name in wanted.keys() & supplier.elf.defined if wanted else ():
-                wanted[name] = {
-                    each for each in wanted[name] if each and not supplier.elf.defines(name, each)
-                }
-                if not wanted[name]:
-                    del wanted[name]
+        unchecked = [each for each in closure if not each.bound]
+        lacking = _unsupplied(unchecked, scope)
         is_executable = self.requester is None and self.elf.interpreter is not None
-        for library in closure if wanted else ():
-            unbound = (each for each in library.elf.undefined if each.version in wanted.get(each.name, ()))
+        for library in unchecked:
+            symbols = library.elf.undefined if lacking else ()
+            unbound = (each for each in symbols if (each.name, each.version) in lacking)
             faults = [_symbol_fault(library, each, is_executable) for each in unbound]
+            library.bound = not faults
             yield from sorted(faults, key=lambda fault: not fault.fatal)[:SYMBOL_FAULTS_KEPT]
+
+
+def _unsupplied(users: list[Loaded], scope: Iterable[Loaded]) -> set[tuple[bytes, str | None]]:
+    """The symbols, with their versions, that `users` import and no file in `scope` defines."""
+    plain = {each.name for user in users for each in user.elf.undefined if not each.version}
+    versioned: dict[bytes, set[str]] = {}
+    for name, version, _ in (each for user in users for each in user.elf.undefined if each.version):
+        versioned.setdefault(name, set()).add(version or "")
+    # Any supplier will do, so the largest tables are read only if the others leave something open.
+    for supplier in sorted(scope, key=lambda each: each.elf.symbol_count):
+        if not plain and not versioned:
+            break
+        plain.difference_update(supplier.elf.defined)
+        for name in versioned.keys() & supplier.elf.defined if versioned else ():
+            versioned[name] = {each for each in versioned[name] if not supplier.elf.defines(name, each)}
+            if not versioned[name]:
+                del versioned[name]
+    lacking = {(name, each) for name, versions in versioned.items() for each in versions}
+    return {*lacking, *((name, None) for name in plain)}
 
 
 def _library_faults(closure: list[Loaded]) -> Iterator[LinkFault]:

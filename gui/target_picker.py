@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QFileDialog
+from PySide6.QtWidgets import QComboBox, QFileDialog, QStyledItemDelegate
 
 from ..core.machine import Machine
 from ..core.target import Subject
@@ -28,6 +28,7 @@ class TargetPicker(QComboBox):
         self._shown: dict[Subject, str] = {}
         self.setAccessibleName("What to examine")
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
         self.setMaxVisibleItems(20)
         self.view().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.activated.connect(self._on_choice)

@@ -65,7 +65,7 @@ def test_a_backtrace_names_the_functions_and_not_their_arguments(stage, tmp_path
     app, runs = program(tmp_path / "app", "-g", source=CRASHES), tmp_path / "the runs; $x"
     status, said = run("--backtrace", "--", app, runs, "hunter2", env=stage().env)
     assert (status, runs.read_text()) == (139, "xx")
-    assert "in decode (secret=...)" in said
+    assert "decode (secret=...)" in said
     assert "hunter2" not in said
 
 

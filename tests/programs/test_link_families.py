@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -243,3 +244,19 @@ def test_a_program_in_another_system_is_resolved_there(bare_env, tmp_path):
     assert "is at /opt/intel/oneapi/compiler" in evidence(document, "runtime-not-activated")
     doctor("scan", "--root", root, "--runtime", "/opt/intel/oneapi", env=bare_env)
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_trials_meet_the_same_old_cxx_library_as_the_program(stage, tmp_path):
+    staged = stage()
+    old = subprocess.check_output(["g++", "-print-file-name=libstdc++.so.6"], text=True).strip()
+    listing = subprocess.run(
+        ["ldd", parts.loader("1.33.1", bare=True) / "libze_loader.so.1"], capture_output=True
+    )
+    if b"not found" not in listing.stdout + listing.stderr:
+        pytest.skip("this system's libstdc++ is new enough for the loader")
+    own = write(tmp_path / "conda/lib/libstdc++.so.6", Path(old).read_bytes())
+    app = program(tmp_path / "conda/bin/app", own, rpath("$ORIGIN/../lib"))
+    assert staged.oracle(staged.env | {"LD_PRELOAD": str(own)}) == "no-device"
+    document = scan("--app", app, env=staged.env)
+    assert problems(document) == {"conda-old-libstdcxx"}
+    assert not [each for each in document["trials"] if each["backend"].startswith("level-zero-v")]
