@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import sys
 from typing import NoReturn
 
@@ -12,13 +11,14 @@ from ..core.errors import LastScanUnfinished, Unavailable, UserError
 from ..core.findings import Offer, Report
 from ..core.machine import Machine
 from ..core.target import Target
+from ..doctor.commands import require_runnable
 from ..doctor.fixing import Proposal, Treatment
 from ..doctor.scan import scan
 from ..remedies.catalog import is_automatic, require_known
 from ..remedies.fix import Place
 from ..remedies.guidance import commands_for
 from ..remedies.places import SCOPE_TITLES, default_scope, scope_options
-from ..remedies.plan import ALL_SCOPES, Choices
+from ..remedies.plan import ALL_SCOPES, Choices, Needless
 from ..remedies.preview import snippets
 from .options import EXIT_STATUS, add_json_option, add_target_options
 from .program import program_target
@@ -61,8 +61,8 @@ class FixCommand:
         try:
             status = self._fix()
         except Unavailable as why:
-            self._say(str(why), "red")
-            self._document["why"], status = str(why), NOT_FIXED
+            self._document["why"], status = str(why), FIXED if isinstance(why, Needless) else NOT_FIXED
+            self._say(str(why), "" if status == FIXED else "red")
         if self._arguments.json:
             print_json(self._document)
         return status
@@ -71,8 +71,7 @@ class FixCommand:
         arguments, target = self._arguments, program_target(self._arguments)
         if arguments.remedy:
             require_known(arguments.remedy)
-        if arguments.program and not shutil.which(arguments.program[0], path=target.env.get("PATH")):
-            raise UserError(f"{arguments.program[0]} is not a program that can be run.")
+        require_runnable(arguments.program, target)
         choices = Choices(arguments.adapter, arguments.select, arguments.use)
         treatment = Treatment(self._scan(target, arguments.yes), target, choices)
         self._say(treatment.report.headline, "bold")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QFrame, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QLabel, QVBoxLayout
 
 from ..core.findings import Finding, Offer
 from .widgets import STRETCH, TONES, badge, button, column, disclosure, fill, label, link, panel, row, styled
@@ -31,9 +31,12 @@ class FindingCard(QFrame):
         self.setLayout(layout)
 
 
+def proof_badge(offer: Offer) -> QLabel:
+    return badge("For you to do", "accent") if offer.steps else badge(*PROOF[offer.proven])
+
+
 def offer_row(offer: Offer) -> QFrame:
-    proof = ("For you to do", "accent") if offer.steps else PROOF[offer.proven]
-    heading = row(label(offer.title, "strong"), badge(*proof))
+    heading = row(label(offer.title, "strong"), proof_badge(offer))
     heading.setStretch(0, 1)
     layout = column(heading, spacing=3, margin=10)
     fill(layout, *(label(text, role) for text, role in ((offer.trial, ""), (offer.cost, "muted")) if text))

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from .. import __version__
+from ..core.findings import Finding
 from .jobs import Job
 from .state import AppState
 from .target_picker import TargetPicker
@@ -62,6 +63,7 @@ class MainWindow(QMainWindow):
         self._stack = QStackedWidget()
         self.setCentralWidget(panel(row(self._sidebar(), self._stack, spacing=0)))
         self._add_menus()
+        self.state.fix_requested.connect(self._open_wizard)
         self.setWindowTitle("XPU Doctor")
         self.setAcceptDrops(True)
         available = self.screen().availableSize()
@@ -94,6 +96,14 @@ class MainWindow(QMainWindow):
     def _choose_bundle(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Open a bundle", filter="Bundles (*.zip)")[0]:
             self.open_path(path)
+
+    def _open_wizard(self, finding: Finding) -> None:
+        from .wizard.dialog import FixWizard
+
+        wizard = FixWizard(self, self.state, finding)
+        wizard.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        wizard.accepted.connect(lambda: self.state.scan())
+        wizard.open()
 
     def _show_page(self, title: str) -> None:
         if title not in self._pages:

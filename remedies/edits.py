@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from ..core.errors import UserError
 
+OPENING = "# >>> "
+
 
 class Edit(Struct, frozen=True):
     path: str
@@ -23,7 +25,7 @@ class Edit(Struct, frozen=True):
 
     def _markers(self, fix_id: int) -> tuple[str, str]:
         name = f"XPU Doctor fix {fix_id}" + (", on leaving" if self.after else "")
-        return f"# >>> {name} >>>", f"# <<< {name} <<<"
+        return f"{OPENING}{name} >>>", f"# <<< {name} <<<"
 
     def _block(self, fix_id: int) -> str:
         # The leading newline is ours too, so that a file whose last line has none comes back as it was.
@@ -47,18 +49,19 @@ class Edit(Struct, frozen=True):
     def removed_from(self, text: str, fix_id: int) -> str:
         """Whatever the user has written stays, even between the markers."""
         start, end = self._markers(fix_id)
-        found = re.search(rf"(\r?\n)?{re.escape(start)}(.*?)(?:{re.escape(end)}(?:\r?\n)?|\Z)", text, re.S)
-        if not found:
+        head, marked, rest = text.partition(start)
+        if not marked:
             return text
-        ours = {"", *self.lines}
-        inside = found[2].splitlines(keepends=True)
-        if end not in found[0]:  # Without its end marker, the block reaches as far as our lines do.
-            length = next(
-                (n for n, line in enumerate(inside) if line.rstrip("\r\n") not in ours), len(inside)
-            )
-            kept = "".join(inside[length:])
-        else:
-            kept = "".join(line for line in inside if line.rstrip("\r\n") not in ours)
-        head, tail = text[: found.start()], kept + text[found.end() :]
-        joined = not head or not tail or head.endswith("\n") or tail.startswith(("\n", "\r\n"))
-        return head + ("" if joined else found[1] or "\n") + tail
+        newline = "\r\n" if rest.startswith("\r\n") else "\n"  # An editor may have changed them all.
+        head, ours, kept = head.removesuffix(newline), [*self.lines, end], list[str]()
+        for line in re.findall(r".*\n|.+", rest.removeprefix(newline)):
+            content = line.rstrip("\r\n")
+            if content in ours:
+                ours.remove(content)
+            else:
+                kept.append(line)
+            if content == end or content.startswith(OPENING):
+                ours.clear()
+        tail = "".join(kept)
+        apart = not head or not tail or head.endswith("\n") or tail.startswith(("\n", "\r\n"))
+        return head + ("" if apart else newline) + tail

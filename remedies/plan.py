@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..core.errors import Unavailable
 from ..core.machine import Machine
 from ..core.snapshot import Snapshot
 from ..core.target import Target
@@ -15,6 +16,10 @@ Scope = Literal["run", "app", "env", "service", "user"]
 ALL_SCOPES: tuple[Scope, ...] = ("run", "app", "env", "service", "user")
 LEVEL_ZERO = ("level-zero-v1", "level-zero-v2")
 SEPARATORS = {"UR_ADAPTERS_SEARCH_PATH": ","}
+
+
+class Needless(Unavailable):
+    """There is nothing for the remedy to do."""
 
 
 class Copy(Struct, frozen=True, tag=True):

@@ -5,7 +5,7 @@ import posixpath
 from ..core.errors import Unavailable
 from ..core.facts.cache import Cache
 from ..core.facts.software import Icds
-from .plan import Case, Plan, Text
+from .plan import Case, Needless, Plan, Text
 
 ENTRY_SUFFIXES = (".bin", ".src", "_access_time.txt")
 # A locked entry may be one that a running program is writing.
@@ -15,7 +15,7 @@ LEFT_ALONE = ("locked", "unreadable")
 def quarantine_cache(case: Case) -> Plan:
     cache = case.snapshot.get(Cache)
     if cache is None:
-        raise Unavailable("There is no SYCL cache.")
+        raise Needless("There is no SYCL cache.")
     names = [
         each.stem + suffix
         for each in cache.flawed
@@ -26,7 +26,7 @@ def quarantine_cache(case: Case) -> Plan:
     folder = case.machine.real_path(cache.folder)
     moves = [(f"{folder}/{name}", f"{case.folder}/quarantine/{name}") for name in names]
     if not (moves := [move for move in moves if case.machine.is_file(move[0])]):
-        raise Unavailable("No cache entry needs to be set aside.")
+        raise Needless("No cache entry needs to be set aside.")
     return Plan("quarantine-cache", moves=tuple(moves))
 
 

@@ -1,0 +1,36 @@
+"""A command that the user gives as the trial of a remedy."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ..core.errors import UserError
+from ..core.target import Target
+from .targets import command_target
+
+
+def parse_command(text: str, target: Target) -> tuple[str, ...]:
+    """Words and quotes are read as a shell reads them. No shell runs it."""
+    try:
+        command = tuple(map(os.path.expanduser, shlex.split(text)))
+    except ValueError as error:
+        raise UserError(f"The command cannot be read: {error}.") from error
+    require_runnable(command, target)
+    return command
+
+
+def require_runnable(command: Sequence[str], target: Target) -> None:
+    if command and not shutil.which(command[0], path=target.env.get("PATH")):
+        raise UserError(f"{command[0]} is not a program that can be run.")
+
+
+def with_command(target: Target, command: Sequence[str]) -> Target:
+    """A target that the user has chosen stays; in a plain shell, the command stands for itself."""
+    if not command:
+        return target
+    if target.subject.kind == "shell":
+        return command_target(command, target.env)
+    return replace(target, client=tuple(command))

@@ -1,0 +1,80 @@
+"""Steps 4 and 5: the exact change, then what its check showed."""
+
+from PySide6.QtGui import QColor, QFontDatabase, QSyntaxHighlighter
+from PySide6.QtWidgets import QPlainTextEdit
+
+from ...core.text import plain
+from ...doctor.fixes_in_force import status_of
+from ...doctor.fixing import Applied, Proposal, Treatment
+from ..theme import colours
+from ..widgets import STRETCH, card, column, label
+from .step import Draft, Step, copyable
+
+PROMISE = "Once applied, it is checked in a fresh process. If that check fails, it is rolled back."
+
+
+class DiffColours(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        scheme = colours()
+        for prefix, colour in (
+            (("+++", "---", "@@"), scheme.muted),
+            ("+", scheme.good),
+            ("-", scheme.problem),
+        ):
+            if text.startswith(prefix):
+                self.setFormat(0, 2 * len(text), QColor(colour))
+                return
+
+
+class ChangeStep(Step):
+    number = 3
+
+    def __init__(self, draft: Draft, treatment: Treatment, proposal: Proposal) -> None:
+        super().__init__(draft)
+        self._treatment, self._fix = treatment, proposal.fix
+        self.diff = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.diff.setAccessibleName("The exact change")
+        self.diff.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self._colours = DiffColours(self.diff.document())
+        self.diff.setPlainText(
+            f"Nothing: it is in force as fix {proposal.already.id}."
+            if proposal.already
+            else plain(proposal.preview)
+        )
+        offer = treatment.offer(proposal.fix.plan.remedy)
+        notes = [*proposal.notes, *([] if offer.proven else [f"This remedy is unproven. {offer.trial}"])]
+        heading = (
+            label("This is what will change", "headline"),
+            label(f"{offer.title}. {offer.cost}"),
+            label(PROMISE, "muted"),
+        )
+        self.setLayout(column(*heading, *(label(each, tone="warning") for each in notes), self.diff))
+
+    def action(self) -> str:
+        return "&Apply"
+
+    def advance(self) -> None:
+        self.draft.work(
+            lambda watcher: self._treatment.apply(self._fix.plan.remedy, self._fix.place, watcher),
+            lambda applied: self.draft.go_to(DoneStep(self.draft, applied)),
+        )
+
+
+class DoneStep(Step):
+    number = 4
+    final = True
+
+    def __init__(self, draft: Draft, applied: Applied) -> None:
+        super().__init__(draft)
+        guided = applied.fix.place.scope == "guided"
+        self.headline = label(
+            "Later scans will check it" if guided else "✓ The fix is in force",
+            "headline",
+            "" if guided else "good",
+        )
+        usage = card(label("What to do now", "strong"), copyable(status_of(applied.fix).usage))
+        undo = label("You can take it back at any time, on the Fixes page.", "muted")
+        self.setLayout(column(self.headline, label(applied.check), usage, undo, STRETCH, spacing=12))
+
+    def action(self) -> str:
+        return "&Done"

@@ -1,0 +1,32 @@
+"""In place of steps 3 and 4, for a remedy that only the user can carry out."""
+
+from ...core.findings import Offer
+from ...doctor.fixing import Treatment
+from ...remedies.fix import Place
+from ...remedies.guidance import commands_for
+from ..widgets import STRETCH, card, column, label
+from .change_step import DoneStep
+from .step import Draft, Step, copyable
+
+
+class GuideStep(Step):
+    number = 3
+
+    def __init__(self, draft: Draft, treatment: Treatment, offer: Offer) -> None:
+        super().__init__(draft)
+        self._treatment, self._remedy = treatment, offer.id
+        steps = (label(f"{number}.  {step}") for number, step in enumerate(offer.steps, 1))
+        commands = map(copyable, commands_for(offer.id, treatment.report.snapshot))
+        intro = label(f"XPU Doctor cannot do this for you. {offer.cost}", "muted")
+        self.setLayout(
+            column(label(offer.title, "headline"), intro, card(*steps, *commands), STRETCH, spacing=12)
+        )
+
+    def action(self) -> str:
+        return "&Check it at later scans"
+
+    def advance(self) -> None:
+        self.draft.work(
+            lambda watcher: self._treatment.apply(self._remedy, Place("guided"), watcher),
+            lambda applied: self.draft.go_to(DoneStep(self.draft, applied)),
+        )

@@ -1,0 +1,47 @@
+"""Step 1: what is wrong, in plain words."""
+
+from ...core.facts.fixes import Fixes
+from ...core.machine import Machine
+from ...doctor.commands import parse_command, with_command
+from ...doctor.fixing import Treatment
+from ...doctor.progress import Watcher
+from ...doctor.scan import scan
+from ..widgets import STRETCH, card, column, label
+from .remedy_step import RemedyStep
+from .step import Draft, Step, field
+
+HINT = (
+    "Each remedy is tried on a small test of ours. Give the command that fails, and it is tried on that too. "
+    "It is run several times, for up to a minute each."
+)
+
+
+class ProblemStep(Step):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.command = field("The command that fails", "llama-cli -m model.gguf -p hello -n 8")
+        self.setLayout(
+            column(
+                label(draft.finding.title, "headline"),
+                label(draft.finding.summary),
+                card(
+                    label("The command that fails (optional)", "strong"), label(HINT, "muted"), self.command
+                ),
+                STRETCH,
+                spacing=14,
+            )
+        )
+
+    def advance(self) -> None:
+        draft, text, report = self.draft, self.command.text(), self.draft.state.report
+
+        def examine(watcher: Watcher) -> Treatment:
+            target = draft.state.target()
+            draft.command = parse_command(text, target)
+            target = with_command(target, draft.command)
+            # Remedies are judged against the target as it is without our other fixes.
+            if report and not draft.command and not report.snapshot.get(Fixes):
+                return Treatment(report, target)
+            return Treatment(scan(target, Machine(), watcher, confirmed=True, bare=True), target)
+
+        draft.work(examine, lambda treatment: draft.go_to(RemedyStep(draft, treatment)))

@@ -1,0 +1,131 @@
+"""Step 2: the remedies side by side."""
+
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QButtonGroup, QFileDialog, QFrame, QGridLayout, QRadioButton
+
+from ...core.findings import Offer
+from ...doctor.fixing import Treatment
+from ...doctor.progress import Watcher
+from ...remedies.catalog import is_automatic
+from ...remedies.guidance import commands_for
+from ...remedies.plan import Plan
+from ..finding_card import proof_badge
+from ..widgets import STRETCH, badge, button, card, clear, column, fill, label, row
+from .guide_step import GuideStep
+from .scope_step import ScopeStep
+from .step import Draft, Step, copyable, field
+
+COLUMNS = 2
+
+
+class RemedyStep(Step):
+    number = 1
+
+    def __init__(self, draft: Draft, treatment: Treatment) -> None:
+        super().__init__(draft)
+        self._treatment = treatment
+        self._remedies = [each.id for each in draft.finding.remedies]
+        self._chosen: str | None = None
+        self._consent: set[str] = set()
+        self._group = QButtonGroup(self)
+        self.choices: dict[str, QRadioButton] = {}
+        self.selector = field("Device selector", "Leave empty for the discrete GPU, or write level_zero:1")
+        self._content = column(spacing=12)
+        self.setLayout(column(label("Choose a remedy", "headline"), self._content, STRETCH, spacing=12))
+        self._refresh()
+
+    def action(self) -> str:
+        return "&Agree and try it" if self._chosen in self._consent else "&Next"
+
+    def ready(self) -> bool:
+        return self._chosen is not None
+
+    def advance(self) -> None:
+        remedy, treatment = self._chosen, self._treatment
+        assert remedy
+        if not is_automatic(remedy):
+            self.draft.go_to(GuideStep(self.draft, treatment, treatment.offer(remedy)))
+            return
+        choices = replace(treatment.choices, consent=remedy in self._consent or treatment.choices.consent)
+        choices = replace(choices, selector=self.selector.text().strip() or None)
+        settled = treatment.offer(remedy).proven and choices == treatment.choices
+        treatment.choices = choices
+
+        def prove(watcher: Watcher) -> Plan | None:
+            failed = not settled and treatment.prove(remedy, watcher).proven is False
+            return None if failed else treatment.plan(remedy)
+
+        self.draft.work(prove, self._on_tried)
+
+    def _on_tried(self, plan: Plan | None) -> None:
+        self._refresh()
+        self.draft.changed()
+        if plan:
+            self.draft.go_to(ScopeStep(self.draft, self._treatment, plan))
+
+    def _refresh(self) -> None:
+        treatment = self._treatment
+        offers = [treatment.offer(each) for each in self._remedies]
+        recommended = treatment.recommended(offers)
+        if self._chosen is None or treatment.offer(self._chosen).proven is False:
+            self._chosen = recommended.id if recommended else None
+        self.selector.setParent(None)
+        clear(self._content)
+        grid = QGridLayout()
+        grid.setSpacing(12)
+        for number, offer in enumerate(offers):
+            grid.addWidget(self._card(offer, offer == recommended), *divmod(number, COLUMNS))
+            grid.setColumnStretch(number % COLUMNS, 1)
+        fill(self._content, grid)
+        if "patched-adapter" in self._remedies:
+            fill(
+                self._content,
+                row(button("Use an adapter that I built…", self._choose_adapter, "link"), STRETCH),
+            )
+        working = [each.id for each in offers if each.proven]
+        if working[1:]:
+            from ..remedy_comparison import RemedyComparison
+
+            fill(
+                self._content,
+                RemedyComparison(treatment.report, treatment.target, working, treatment.choices),
+            )
+
+    def _card(self, offer: Offer, recommended: bool) -> QFrame:
+        choice = self.choices[offer.id] = QRadioButton(offer.title)
+        self._group.addButton(choice)
+        choice.setChecked(offer.id == self._chosen)
+        choice.setEnabled(offer.proven is not False or offer.id == "select-device")
+        choice.toggled.connect(partial(self._choose, offer.id))
+        trial = offer.trial
+        self._consent.discard(offer.id)
+        if offer.proven is None and is_automatic(offer.id) and self._treatment.needs_consent(offer.id):
+            self._consent.add(offer.id)
+            trial = str(self._treatment.obstacle(offer.id))
+        tags = row(proof_badge(offer), *([badge("Recommended", "accent")] if recommended else []), STRETCH)
+        lines = [label(text, role) for text, role in ((trial, ""), (offer.cost, "muted")) if text]
+        layout = column()
+        for command in (
+            commands_for(offer.id, self._treatment.report.snapshot) if is_automatic(offer.id) else ()
+        ):
+            fill(layout, label("If your distribution has a new enough one:", "muted"), copyable(command))
+        return card(
+            choice, tags, *lines, layout, *([self.selector] if offer.id == "select-device" else []), STRETCH
+        )
+
+    def _choose(self, remedy: str, checked: bool) -> None:
+        if checked:
+            self._chosen = remedy
+            self.draft.changed()
+
+    def _choose_adapter(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Choose the adapter that you built")[0]:
+            self._treatment.choices = replace(self._treatment.choices, adapter=path)
+            self._remedies = list(dict.fromkeys([*self._remedies, "own-adapter"]))
+            self.draft.work(partial(self._treatment.prove, "own-adapter"), self._on_adapter_tried)
+
+    def _on_adapter_tried(self, offer: Offer) -> None:
+        self._chosen = offer.id
+        self._on_tried(None)
