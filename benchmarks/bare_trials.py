@@ -1,0 +1,27 @@
+"""Prints how long a scan's children alone take: listing the devices, then the trials. Run by scan.py."""
+
+import os
+import tempfile
+import time
+
+from xpu_doctor.core.facts.devices import Devices
+from xpu_doctor.core.facts.software import Adapters, Libraries
+from xpu_doctor.core.machine import Machine
+from xpu_doctor.core.target import shell_target
+from xpu_doctor.doctor.examine import examine
+from xpu_doctor.doctor.progress import Watcher
+from xpu_doctor.doctor.trials import TrialRunner
+from xpu_doctor.native.supervisor import Supervisor
+from xpu_doctor.probes.engine import Inquiry
+
+with tempfile.TemporaryDirectory() as scratch:
+    target, supervisor = shell_target(os.environ), Supervisor(scratch)
+    runner = TrialRunner(
+        examine(target, Machine(), Watcher(), supervisor), target, supervisor, lambda _: None
+    )
+    inquiry = Inquiry(Machine(), target, supervisor)
+    inquiry.need(Libraries), inquiry.need(Adapters)
+    start = time.perf_counter()
+    inquiry.need(Devices)
+    runner.run()
+    print(time.perf_counter() - start)
