@@ -21,7 +21,7 @@ LINES = {
     "server log": [
         "{time} INFO slot update_slots: id {n} | task {m} | prompt processing progress, n_tokens = {n}",
         "{time} INFO [worker.py:{n}] GET /v1/chat/completions?id={m:x} 200 OK in {n} ms on SYCL0",
-        '{time} DEBUG   File "/opt/venv/lib/python3.12/site-packages/torch/nn/module.py", line {n}, in forward',
+        '{time} DEBUG   File "/opt/venv/lib/python3.12/site-packages/torch/nn.py", line {n}, in forward',
     ],
     "coloured errors": [
         "\x1b[31m{time} ERROR\x1b[0m Native API failed. Native API returns: 40 in request {m}",

@@ -159,10 +159,8 @@ class Clues:
         best = min(signs, key=_rank)
         evidence: list[str] = []
         for sign in signs if best.severity == "note" else [best]:
-            lines = dict.fromkeys(
-                line for each in sign.text if each in self.lines for line in self.lines[each]
-            )
-            evidence += [*(f"The text has: {line}" for line in islice(lines, LINES_KEPT)), sign.says]
+            lines = [line for each in sign.text if each in self.lines for line in self.lines[each]]
+            evidence += [*(f"The text has: {line}" for line in lines[:LINES_KEPT]), sign.says]
         return Suspect(rule, best, tuple(filter(None, dict.fromkeys(evidence))))
 
 

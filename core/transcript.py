@@ -14,7 +14,7 @@ re2: Any = importlib.import_module("re2")
 BLOCK_BYTES = 1 << 20
 OVERLAP_BYTES = 2048
 MATCHER_BYTES = 48 << 20
-SHOWN_AROUND_MATCH = 160
+SHOWN_AROUND_MATCH = 240
 
 TERMINAL_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
 # As notebooks, JSON logs and web pages spell the escape character.
@@ -36,8 +36,8 @@ def blocks(stream: BinaryIO) -> Iterator[bytes]:
     while block := stream.read(BLOCK_BYTES):
         block = _plain(block + stream.readline(OVERLAP_BYTES))
         yield tail + block
-        tail = block[-OVERLAP_BYTES:]
-        tail = tail.partition(b"\n")[2] if b"\n" in tail else tail
+        line_start = block.rfind(b"\n", -2 * OVERLAP_BYTES, -OVERLAP_BYTES) + 1
+        tail = block[line_start or -2 * OVERLAP_BYTES :]
 
 
 def _plain(block: bytes) -> bytes:

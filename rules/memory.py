@@ -1,8 +1,9 @@
-"""A card whose memory other programs have filled."""
+"""A card's memory: who has filled it, and whether programs can ask how much is free."""
 
 from collections.abc import Iterator
 
 from ..core.facts.hardware import GpuMemory, Gpus, PciGpu
+from ..core.facts.sysman import SysmanStart
 from ..core.findings import Finding
 from ..core.knowledge import finding, gpu_model
 from ..core.snapshot import Snapshot
@@ -31,3 +32,15 @@ def memory_nearly_full(snapshot: Snapshot) -> Iterator[Finding]:
             ]
             title = "Running programs hold nearly all of the GPU's memory"
             yield finding("out-of-vram", "note", evidence[:USERS_NAMED], title=title)
+
+
+@rule
+def sysman_does_not_start(snapshot: Snapshot) -> Iterator[Finding]:
+    ending = snapshot.need(SysmanStart).ending
+    if ending.failed and any(
+        each.proves_work and each.backend.startswith("level") for each in snapshot.trials
+    ):
+        title = "Programs may be unable to ask how much GPU memory is free"
+        yield finding(
+            "sysman-free-memory", "note", [f"Starting Sysman {ending}."], reproduced=True, title=title
+        )

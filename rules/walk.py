@@ -207,8 +207,9 @@ def _compute_driver(snapshot: Snapshot, system: System, libraries: Libraries, ca
             )
         if system.container == "flatpak":
             return Step(name, False, text, "flatpak-no-compute-runtime")
-        remedies = (offer("leave-sandbox"),) if system.container == "snap" else None
-        return Step(name, False, text, "l0-gpu-driver-missing", remedies=remedies)
+        remedy = "install-legacy-driver" if model and model.family.legacy else "update-driver"
+        remedy = "leave-sandbox" if system.container == "snap" else remedy
+        return Step(name, False, text, "l0-gpu-driver-missing", remedies=(offer(remedy),))
     faults = tuple(str(fault) for each in files for fault in each.faults)
     if faults and not seen and all(each.faults for each in files):
         return Step(name, False, "It is installed, and cannot be loaded.", details=faults)

@@ -1,0 +1,265 @@
+"""Issues that are data: their bounds, and the files that hold them."""
+
+import re
+import runpy
+import shutil
+from pathlib import Path
+from threading import Event
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.command import public_data
+from support.systems import severities_of, snapshot_of
+from xpu_doctor.core import knowledge
+from xpu_doctor.core.facts.devices import Device, Devices, Listing
+from xpu_doctor.core.facts.hardware import GpuMemory, Gpus, MemoryUser, PciGpu, RenderNode, System
+from xpu_doctor.core.facts.software import Libraries, Library, Package
+from xpu_doctor.core.facts.sysman import SysmanStart
+from xpu_doctor.core.machine import Machine
+from xpu_doctor.core.signatures import signatures
+from xpu_doctor.core.target import shell_target
+from xpu_doctor.core.trials import Ending, Trial
+from xpu_doctor.core.versions import kernel_version, within
+from xpu_doctor.native.supervisor import Supervisor
+from xpu_doctor.probes.engine import Inquiry
+from xpu_doctor.rules import bounded
+from xpu_doctor.rules.engine import diagnose
+from xpu_doctor.rules.second_opinion import CHECKS
+
+A770, B580, IRIS_XE = 0x56A0, 0xE20B, 0x9A49
+ADDRESS = "0000:03:00.0"
+PASSED, HUNG = Ending("passed"), Ending("hung", "urQueueFinish")
+FULL = Ending("skipped", detail="The GPU's memory is full, probably of another program's data.")
+HEAPS = Ending(
+    "crashed", detail="SIGABRT", output="Abort was called at 70 line in file:\nbindless_heaps_helper.cpp"
+)
+
+
+def library(role, version, package=None):
+    return Library(role, f"/usr/lib/{role}", f"/usr/lib/{role}", "the cache", version, package)
+
+
+def facts(
+    device=A770, driver="i915", kernel="6.14.0", runtime="1.6.35096", apis=None, parts=(), package=None
+):
+    """`apis` are those that list the GPU; all do by default."""
+    node = RenderNode("/dev/dri/renderD128", True, True)
+    card = PciGpu(ADDRESS, 0x8086, device, "The GPU", device != IRIS_XE, driver, render_node=node)
+    listings = [
+        Listing(
+            api,
+            (Device(backend, 0, "The GPU", "gpu", 0x8086, device, ADDRESS),) * (apis is None or api in apis),
+            PASSED,
+        )
+        for api, backend in {
+            "level-zero": "level-zero",
+            "ur-level-zero": "level-zero-v1",
+            "opencl": "opencl",
+        }.items()
+    ]
+    files = [library("sycl", "2025.3"), library("level-zero-loader", "1.24"), *parts]
+    files.append(library("level-zero-driver", runtime, package))
+    return (
+        System(kernel, distribution_ids=("ubuntu",)),
+        Gpus((card,)),
+        Libraries(tuple(files)),
+        Devices(tuple(listings)),
+    )
+
+
+def after(ending, *more, **setup):
+    """The findings once a kernel has ended so."""
+    return severities_of(
+        *facts(**setup), *more, trials=(Trial("level-zero-v1", "kernel-in-order", ending, "The GPU", 0),)
+    )
+
+
+@pytest.mark.parametrize(
+    ("kernel", "runtime", "rule"),
+    [
+        ("6.8.0-31-generic", "1.3.28454.6", "kernel-6-8-old-runtime"),
+        ("6.8.0-31-generic", "1.3.28717.12", "kernel-6-8-old-runtime"),
+        ("6.8.0-31-generic", "1.3.28717.14", "no-gpu"),
+        ("6.5.0-44-generic", "1.3.28454.6", "no-gpu"),
+    ],
+)
+def test_a_gpu_that_vanishes_on_6_8_is_blamed_on_the_driver_only_within_both_bounds(kernel, runtime, rule):
+    assert severities_of(*facts(IRIS_XE, kernel=kernel, runtime=runtime, apis=())) == {rule: "problem"}
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        {"kernel": "6.8.0-31-generic", "runtime": "1.3.28454"},
+        {"kernel": "6.8.7"},
+        {"driver": "xe"},
+        {"device": B580, "driver": "xe", "kernel": "6.18.5"},
+        {"device": B580, "driver": None, "kernel": "6.8.0", "runtime": "1.3.28454"},
+        {"parts": [library("igc", "1.0.17791"), library("gmmlib", "12.3.0")]},
+    ],
+)
+def test_a_gpu_that_passes_outranks_every_version_and_sysfs_entry(setup):
+    assert after(PASSED, **setup) == {}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "known"),
+    [
+        ("6.6.26", True),
+        ("6.8.9-arch1-1", True),
+        ("6.8.0-38-generic", True),
+        ("6.8.0-44-generic", False),
+        ("6.8.4", False),
+        ("6.9.4", False),
+    ],
+)
+def test_a_hang_on_arc_a_is_the_kernel_s_within_its_ranges(kernel, known):
+    assert after(HUNG, kernel=kernel) == {"arc-a-ccs-kernel-hang" if known else "driver-hang": "problem"}
+
+
+def test_arc_a_on_xe_is_blamed_once_it_is_not_listed():
+    assert severities_of(*facts(driver="xe", apis=())) == {"alchemist-forced-onto-xe": "problem"}
+    assert severities_of(*facts(driver="i915", apis=())) == {"no-gpu": "problem"}
+
+
+def test_refused_memory_on_6_18_is_the_kernel_s_only_while_the_card_is_empty():
+    setup = {"device": B580, "driver": "xe", "kernel": "6.18.5"}
+    taken = GpuMemory((MemoryUser(ADDRESS, 7, "ollama", 12 << 30),))
+    assert after(FULL, GpuMemory(()), **setup) == {"kernel-6-18-xe-alloc-failure": "problem"}
+    assert after(HEAPS, **setup) == {"kernel-6-18-xe-alloc-failure": "problem"}
+    assert after(FULL, taken, **setup) == {"out-of-vram": "note"}
+    assert after(FULL, GpuMemory(()), **setup | {"kernel": "6.17.12"}) == {}
+
+
+@pytest.mark.parametrize(
+    ("part", "rule"),
+    [
+        (library("igc", "1.0.17791"), "igc-mismatch"),
+        (library("igc", "2.18.5"), "driver-crash"),
+        (library("gmmlib", "12.3.0"), "gmmlib-mismatch"),
+        (library("gmmlib", "12.10.0"), "driver-crash"),
+    ],
+)
+def test_a_crash_is_blamed_on_a_part_of_another_generation(part, rule):
+    assert after(Ending("crashed", detail="SIGSEGV"), parts=[part]) == {rule: "problem"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "rule"),
+    [
+        (Ending("error", "zeModuleCreate", "ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE"), "igc-mismatch"),
+        (
+            Ending("crashed", "", "SIGABRT", "shared/source/gmm_helper/resource_info.cpp"),
+            "gmm-resource-info-abort",
+        ),
+        (Ending("crashed", "", "SIGABRT", "shared/source/os_interface/engine_info.cpp"), "driver-crash"),
+    ],
+)
+def test_a_trial_s_own_output_can_name_its_cause(ending, rule):
+    assert after(ending) == {rule: "problem"}
+
+
+def test_sysman_that_does_not_start_is_noted_only_of_a_working_gpu():
+    refused = SysmanStart(Ending("error", "zesInit", "ZE_RESULT_ERROR_UNINITIALIZED"))
+    assert after(PASSED, refused) == {"sysman-free-memory": "note"}
+    assert after(PASSED, SysmanStart(PASSED)) == {}
+    assert after(HUNG, refused) == {"driver-hang": "problem"}
+
+
+def test_the_real_loader_is_asked_to_start_sysman_where_there_is_a_card(stage, tmp_path, monkeypatch):
+    env = stage().env
+    (tmp_path / "scratch").mkdir()
+
+    inquiry = Inquiry(Machine(), shell_target(env), Supervisor(str(tmp_path / "scratch"), Event()))
+
+    # The simulated driver has no Sysman, and no place on the bus.
+    monkeypatch.setattr(Gpus, "intel", facts()[1].cards)
+    ending = inquiry.need(SysmanStart).ending
+    assert (ending.outcome, ending.call) == ("error", "zesInit")
+
+
+def test_wrong_results_are_the_known_ones_only_on_arc_a():
+    assert after(Ending("wrong-results")) == {"dg2-silent-wrong-results": "problem"}
+    assert after(Ending("wrong-results"), device=B580, driver="xe") == {"wrong-results": "problem"}
+
+
+@pytest.mark.parametrize(
+    ("version", "rule"), [("22.14.22890-1", "distro-runtime-build-defect"), ("22.14.22890", "no-gpu")]
+)
+def test_the_distribution_s_build_is_told_from_intel_s(version, rule):
+    package = Package("dpkg", "intel-opencl-icd", version)
+    setup = facts(IRIS_XE, kernel="5.15.0", runtime="1.3.22890", apis=["opencl"], package=package)
+    assert severities_of(*setup) == {rule: "problem"}
+
+
+def test_a_gpu_lost_at_the_adapter_says_so():
+    (found,) = diagnose(snapshot_of(*facts(apis=["level-zero"]))).findings
+    assert (found.rule, found.layer) == ("no-gpu", "adapter")
+    assert "Adapter (the GPU disappears here): No adapter offers it to SYCL." in found.evidence
+
+
+def test_a_second_card_that_is_not_listed_is_not_overlooked():
+    system, gpus, libraries, devices = facts()
+    second = msgspec.structs.replace(gpus.cards[0], address="0000:07:00.0")
+    assert severities_of(system, Gpus((*gpus.cards, second)), libraries, devices) == {"no-gpu": "warning"}
+
+
+def test_wsl2_is_not_told_that_its_bus_has_no_gpu():
+    assert severities_of(System("6.6.87.2-microsoft-standard-WSL2", wsl=True), Gpus(())) == {}
+
+
+def test_a_new_issue_takes_only_a_file(tmp_path, monkeypatch):
+    assets = shutil.copytree(knowledge.ASSETS, tmp_path / "assets")
+    (assets / "issues/new.toml").write_text(
+        '[slow-loader]\nlayer = "loader"\ntitle = "Slow"\nsummary = "It is."\nremedies = ["update-driver"]\n'
+        '[[slow-loader.when]]\nseverity = "warning"\nlibraries = { level-zero-loader = ["1.22 to 1.24"] }\n'
+        'variables = { ZE_FLAT_DEVICE_HIERARCHY = "FLAT|COMBINED" }\n'
+    )
+    monkeypatch.setattr(knowledge, "ASSETS", str(assets))
+    knowledge.rows_as_text.cache_clear()
+    try:
+        assert severities_of(*facts(), env={"ZE_FLAT_DEVICE_HIERARCHY": "FLAT"}) == {"slow-loader": "warning"}
+        assert severities_of(*facts(), env={"ZE_FLAT_DEVICE_HIERARCHY": "COMPOSITE"}) == {}
+    finally:
+        knowledge.rows_as_text.cache_clear()
+
+
+@given(*[st.tuples(*[st.integers(0, 12)] * 3)] * 3)
+def test_ranges_agree_with_the_order_of_versions(version, low, high):
+    low_text, high_text = (".".join(map(str, each)) for each in (low, high))
+    assert within(version, [f"{low_text} to {high_text}"]) == (low <= version <= high)
+    assert within(version, [f"from {low_text}"]) != within(version, [f"before {low_text}"])
+    assert within(kernel_version(f"{low_text}-41-generic"), [low_text])
+    assert not within((), [f"before {high_text}"])
+
+
+def test_the_tables_agree_with_each_other():
+    issues, remedies = knowledge.table("issues"), knowledge.table("remedies")
+    for folder in ("issues", "remedies"):
+        assert {key: knowledge.row(folder, key) for key in knowledge.rows_as_text(folder)} == knowledge.table(
+            folder
+        )
+    for rule, issue in issues.items():
+        assert set(issue.get("remedies", ())) <= remedies.keys(), rule
+        assert set(issue.get("symptoms", ())) <= issues.keys(), rule
+        for when in bounded.conditions(rule):
+            assert set(when.family) <= knowledge.table("gpus.toml")["families"].keys()
+            assert issue["sources"]
+    assert signatures().keys() <= issues.keys()
+    assert {each.check for each in signatures().values()} == {"", *CHECKS}
+
+
+def test_every_public_family_has_signs_and_every_fault_a_remedy():
+    families = re.findall(r"^\| ([a-z][a-z0-9-]+) \|", public_data("cases/FAMILIES.md").read_text(), re.M)
+    assert families and set(families) <= signatures().keys()
+    assert all(
+        knowledge.row("issues", each).get("remedies") for each in families if "false-alarm" not in each
+    )
+
+
+def test_the_list_in_the_docs_is_current():
+    tool = runpy.run_path(str(Path(__file__).parents[2] / "tools/known_issues.py"))
+    assert tool["PAGE"].read_text(encoding="utf-8") == tool["page"](), "run tools/known_issues.py"

@@ -1,0 +1,78 @@
+"""Writes docs/known-issues.md from assets/issues, assets/remedies and assets/signatures."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from xpu_doctor.core.findings import LAYER_TITLES
+from xpu_doctor.core.knowledge import KnownIssue, offer, table
+from xpu_doctor.core.signatures import signatures
+from xpu_doctor.rules.bounded import STATES, When, conditions
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "known-issues.md"
+INTRODUCTION = """\
+# Known issues
+
+Every finding that XPU Doctor can report, by layer and under its rule id. This page is written from the files
+in `assets/` by `uv run python tools/known_issues.py`; [explain.md](explain.md) says how to add to them.
+Causes and bounds are model-labelled from the threads cited. None was reproduced on an Intel GPU.
+"""
+
+
+def describe(when: When) -> str:
+    def either(choices: tuple[str, ...]) -> str:
+        return " or ".join(choices)
+
+    parts = [
+        when.family and f"the GPU is {either(when.family)}",
+        when.kernel_driver and f"the kernel driver is {when.kernel_driver}",
+        when.guc and f"GuC is {either(when.guc)}",
+        when.kernel and f"Linux is {either(when.kernel)}",
+        when.distribution and f"the system is {when.distribution}",
+        when.compute_runtime and f"the compute driver is {either(when.compute_runtime)}",
+        when.driver_package and f"the driver's package matches {code(when.driver_package)}",
+        *(f"{role} is {either(ranges)}" for role, ranges in when.libraries.items()),
+        *(f"{name} matches {code(pattern)}" for name, pattern in when.variables.items()),
+        when.unless_variable and f"{when.unless_variable} is not set",
+        when.kernel_log and f"the kernel's log has {code(when.kernel_log)}",
+        when.trial and f"a trial's result has {code(when.trial)}",
+        when.memory_free and "the GPU's memory is mostly free",
+        when.gpu and f"the GPU {either(tuple(STATES[each] for each in when.gpu))}",
+    ]
+    return f"A {when.severity} when {'; '.join(filter(None, parts))}."
+
+
+def code(pattern: str) -> str:
+    return f"`{pattern.strip()}`"
+
+
+def link(url: str) -> str:
+    name = re.sub(r"https://github\.com/(.+)/(?:issues|pull)/", r"\1#", url)
+    return f"[{name}]({url})"
+
+
+def section(rule: str, issue: KnownIssue) -> str:
+    remedies = [f"{offer(each).title} (`{each}`)" for each in issue.remedies]
+    items = [
+        issue.bounds and f"Bounds: {issue.bounds}",
+        *map(describe, conditions(rule)),
+        rule in signatures() and "`explain` knows its messages.",
+        remedies and f"Remedies: {'; '.join(remedies)}.",
+        issue.sources and f"Sources: {', '.join(map(link, issue.sources))}.",
+    ]
+    listing = "".join(f"- {item}\n" for item in items if item)
+    return f"### {rule}\n\n**{issue.title}.** {issue.summary}\n\n{listing}".rstrip() + "\n"
+
+
+def page() -> str:
+    issues = msgspec.convert(table("issues"), dict[str, KnownIssue])
+    parts = [INTRODUCTION]
+    for layer, title in LAYER_TITLES.items():
+        parts.append(f"## {title}\n")
+        parts += [section(rule, issue) for rule, issue in sorted(issues.items()) if issue.layer == layer]
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
