@@ -113,16 +113,12 @@ def main(seconds="600"):
     page.picker.stress_minutes.setValue(int(seconds) // 60 + 2)
 
     print(f"{path.device.name}, {path.device.backend}")
-    print(
-        f"Opening the page takes {opening:.0f} ms; the longest stall while its charts load is {loading:.0f} ms"
-    )
+    print(f"The page opens in {opening:.0f} ms; the longest stall while its charts load is {loading:.0f} ms")
     pairs = [(with_charts(page, SHORT_SECONDS)[0], without_charts(window, path)) for _ in range(3)]
     charted, bare = map(median, zip(*pairs, strict=True))
     print(f"GFLOPS with charts {charted:,.0f}, without {bare:,.0f}: {charted / bare - 1:+.2%}")
     _, rate, stall, memory, stopping = with_charts(page, int(seconds), parts=10)
-    print(
-        f"Over {seconds} s: {rate:.1f} frames a second, longest stall {stall:.0f} ms, Stop in {stopping:.2f} s"
-    )
+    print(f"Over {seconds} s: {rate:.1f} frames/s, longest stall {stall:.0f} ms, Stop in {stopping:.2f} s")
     for title, values in zip(("window", "children"), zip(*memory, strict=True), strict=True):
         print(f"MiB in the {title} after each tenth: {' '.join(f'{each:.1f}' for each in values)}")
     window.close()

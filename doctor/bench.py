@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..core.errors import Cancelled
 from ..core.facts.hardware import Gpus
 from ..core.facts.software import Libraries
-from ..core.trials import NO_ROOM, NOT_OFFERED, WORKLOAD_STEP, Ending, Trial
+from ..core.trials import NOT_OFFERED, WORKLOAD_STEP, Ending, Trial
 from ..native.backends import route_to
 from ..native.compute import Traits
 from ..native.supervisor import Supervisor
@@ -22,7 +22,7 @@ from .bench_runs import Point, Result, Run, Trace
 from .bench_sensors import Sensors, watching
 from .bench_series import Series, hardware_of
 from .progress import Watcher
-from .trials import AFTER_HANG, MEMORY_FULL
+from .trials import AFTER_HANG, MEMORY_FULL, TrialRunner
 
 PAIRS = "device-to-device"
 AFTER_FAILURE = "Not run, because an earlier workload brought this backend down."
@@ -102,11 +102,12 @@ def _measure(
         job = BenchJob(route, device.index, (PAIRS,) if together else tuple(alone), pace, peers * together)
         ending = supervisor.run_task(run_workloads, job, Event, env, route.preload, on_event).ending
         if ending.outcome != "passed" and pending:
-            recorder.end(pending.pop(0), _excused(ending), everyone)
+            recorder.end(pending.pop(0), _excused(ending, series, supervisor), everyone)
 
 
-def _excused(ending: Ending) -> Ending:
-    if ending.outcome == "error" and any(word in ending.detail for word in NO_ROOM):
+def _excused(ending: Ending, series: Series, supervisor: Supervisor) -> Ending:
+    runner = TrialRunner(series.snapshot, series.target, supervisor, on_start=lambda _: None)
+    if runner.memory_is_full(series.device, ending):
         return Ending("skipped", detail=MEMORY_FULL)
     if ending.outcome == "error" and any(word in ending.detail for word in NOT_OFFERED):
         return Ending("skipped", detail=f"This backend does not offer {ending.call}.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..core.errors import Unavailable, UserError
+from ..core.errors import UserError
 from ..core.findings import Report
 from ..core.knowledge import offer
 from ..core.machine import Machine
@@ -98,8 +98,6 @@ def _series_of(
             if path.device.backend == next(iter(preferred.values()), path).device.backend:
                 preferred.setdefault(hardware_of(path.device), path)
         series += [Series(path, target, snapshot, setup) for path in preferred.values()]
-    if not series:
-        raise Unavailable("None of these setups offers a device.")
     return series
 
 

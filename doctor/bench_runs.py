@@ -131,7 +131,7 @@ class Run(Struct):
         return ("Stopped. " if self.stopped else "") + {
             "problem": "A workload failed, so it has no figure.",
             "healthy": f"Every result was right{but}.",
-            "inconclusive": self.why_empty or "Nothing was measured.",
+            "inconclusive": self.why_empty or "No workload gave a figure.",
         }[self.verdict]
 
 
@@ -188,7 +188,7 @@ def runs_folder() -> Path:
 
 def save_run(run: Run) -> Path | None:
     """None where there is nothing to keep, or the home is read-only."""
-    if run.results:
+    if run.results or run.traces:
         with suppress(OSError):
             runs_folder().mkdir(parents=True, exist_ok=True)
             path = runs_folder() / f"{run.taken.replace(':', '')}-{os.urandom(3).hex()}.json"

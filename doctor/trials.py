@@ -187,7 +187,7 @@ class TrialRunner:
             if len(passed) == len(steps):
                 break
             step, *steps = steps[len(passed) :]
-            if not paths[1:] and self._memory_is_full(first.device, ending):
+            if not paths[1:] and self.memory_is_full(first.device, ending):
                 ending = replace(ending, outcome="skipped", detail=MEMORY_FULL)
             if step in REQUIRED_STEPS or not any(word in ending.detail for word in NOT_OFFERED):
                 trials.append(replace(blank, step=step, ending=ending))
@@ -196,7 +196,7 @@ class TrialRunner:
             steps = [each for each in steps if step not in RESTS_ON.get(each, ())]
         return trials
 
-    def _memory_is_full(self, device: Device, ending: Ending) -> bool:
+    def memory_is_full(self, device: Device, ending: Ending) -> bool:
         if ending.outcome != "error" or any(word in ending.detail for word in NO_ROOM):
             return ending.outcome == "error"
         # The adapters report a full GPU as out of host memory, or as an unknown error, so ask the driver.

@@ -125,7 +125,9 @@ class WorkloadPage(QWidget):
         self.run_button.setEnabled(ready)
         self.fixes_button.setEnabled(ready)
         self.adapters_button.setEnabled(ready and any(path.switched for path in self.picker.path_boxes))
-        self.export_button.setEnabled(not self.running and bool(self.view.run.results))
+        self.export_button.setEnabled(
+            not self.running and bool(self.view.run.results or self.view.run.traces)
+        )
 
     def _run(self) -> None:
         paths = self.picker.paths()

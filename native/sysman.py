@@ -53,8 +53,10 @@ class Sysman:
 
     def devices(self) -> Iterator[tuple[str, c_void_p]]:
         zes = self._zes
-        drivers = [] if zes.zesInit(0) else _handles(zes.zesDriverGet)
-        for device in (each for driver in drivers for each in _handles(zes.zesDeviceGet, driver)):
+        drivers = [] if zes.zesInit(0) else _handles(zes.zesDriverGet, zes.zes_driver_handle_t)
+        for device in (
+            each for driver in drivers for each in _handles(zes.zesDeviceGet, zes.zes_device_handle_t, driver)
+        ):
             properties = zes.zes_pci_properties_t(zes.ZES_STRUCTURE_TYPE_PCI_PROPERTIES)
             if _filled(zes.zesDevicePciGetProperties, device, properties):
                 at = properties.address
@@ -65,17 +67,17 @@ class Sysman:
         clock, throttled = self._clock(device)
         energies = (
             counter.energy / 1e6
-            for domain in _handles(zes.zesDeviceEnumPowerDomains, device)
+            for domain in _handles(zes.zesDeviceEnumPowerDomains, zes.zes_pwr_handle_t, device)
             if _filled(zes.zesPowerGetEnergyCounter, domain, counter := zes.zes_power_energy_counter_t())
         )
         temperatures = (
             degrees.value
-            for sensor in _handles(zes.zesDeviceEnumTemperatureSensors, device)
+            for sensor in _handles(zes.zesDeviceEnumTemperatureSensors, zes.zes_temp_handle_t, device)
             if _filled(zes.zesTemperatureGetState, sensor, degrees := c_double())
         )
         used = [
             state.size - state.free
-            for module in _handles(zes.zesDeviceEnumMemoryModules, device)
+            for module in _handles(zes.zesDeviceEnumMemoryModules, zes.zes_mem_handle_t, device)
             if _filled(
                 zes.zesMemoryGetState, module, state := zes.zes_mem_state_t(zes.ZES_STRUCTURE_TYPE_MEM_STATE)
             )
@@ -85,7 +87,7 @@ class Sysman:
 
     def _clock(self, device: c_void_p) -> tuple[float | None, tuple[str, ...] | None]:
         zes = self._zes
-        for domain in _handles(zes.zesDeviceEnumFrequencyDomains, device):
+        for domain in _handles(zes.zesDeviceEnumFrequencyDomains, zes.zes_freq_handle_t, device):
             properties = zes.zes_freq_properties_t(zes.ZES_STRUCTURE_TYPE_FREQ_PROPERTIES)
             state = zes.zes_freq_state_t(zes.ZES_STRUCTURE_TYPE_FREQ_STATE)
             if (
@@ -109,9 +111,9 @@ def _filled(function: Any, handle: c_void_p, answer: Any) -> bool:
     return not function(handle, byref(answer))
 
 
-def _handles(function: Any, *owner: c_void_p) -> list[c_void_p]:
+def _handles(function: Any, kind: type[c_void_p], *owner: c_void_p) -> list[c_void_p]:
     count = c_uint32()
     if function(*owner, byref(count), None) or not count.value:
         return []
-    handles = (c_void_p * count.value)()
-    return [] if function(*owner, byref(count), handles) else [c_void_p(each) for each in handles]
+    handles = (kind * count.value)()
+    return [] if function(*owner, byref(count), handles) else list(handles)

@@ -50,6 +50,8 @@ def token_generation(rig: Rig) -> Events:
             compare(rig.take(vector, np.uint16, width), expected)
 
     launches = chain(rig.fastest(rig.group_choices("token", "layer"), chain))
+    for vector in vectors[1:]:
+        rig.spoil(vector, vector.size)
     size = LAYERS * width * blocks * BLOCK_BYTES
     detail = f"{byte_size(size)} of weights in {LAYERS} layers of {width} × {width}"
     yield from measure(rig, Exercise("GB/s", size / 1e9, rig.repeating(launches), check, detail=detail))
