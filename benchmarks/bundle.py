@@ -1,6 +1,7 @@
 """What writing and opening a bundle cost: `uv run python benchmarks/bundle.py`.
 
-Commands are timed whole and in turn, on the lab's graph-crash setup.
+Commands are timed whole and in turn, on the lab's graph-crash setup. Trials vary by more than a bundle
+costs, so the quick pair is the steadier measure.
 """
 
 import statistics
@@ -31,19 +32,26 @@ def main():
         commands = {
             "scan": ["scan"],
             "bundle": ["bundle", "-o", path],
+            "scan --quick": ["scan", "--quick"],
+            "bundle --quick": ["bundle", "--quick", "-o", path.with_stem("quick")],
             "scan --bundle": ["scan", "--bundle", path],
             "diff": ["diff", path, path],
         }
         times = {name: [] for name in commands}
         for _ in range(ROUNDS):
-            path.unlink(missing_ok=True)
+            for old in path.parent.glob("*.zip"):
+                old.unlink()
             for name, arguments in commands.items():
                 times[name].append(seconds(arguments, env))
         size = path.stat().st_size
     for name, each in times.items():
         print(f"{name:<14} median {statistics.median(each):.3f} s, best {min(each):.3f} s")
-    added = statistics.median(b - a for a, b in zip(times["scan"], times["bundle"], strict=True))
-    print(f"Writing a bundle of {size / 1000:.0f} kB adds {added:.3f} s to a scan (median of pairs).")
+    print(f"The bundle has {size / 1000:.0f} kB.")
+    for option in ("", " --quick"):
+        added = statistics.median(
+            b - a for a, b in zip(times[f"scan{option}"], times[f"bundle{option}"], strict=True)
+        )
+        print(f"Writing it adds {added:.3f} s to scan{option} (median of pairs).")
 
 
 if __name__ == "__main__":

@@ -28,17 +28,19 @@ def run_lines(run: WorkloadRun) -> Iterator[str]:
 
 
 def run_charts(run: WorkloadRun) -> Iterator[Markup]:
-    """Bars of one unit share a scale, across devices and backends."""
+    """Bars of one unit share a scale, across devices and backends, that reaches the known peak."""
     yield tag("p", f"{run.target}: {run.headline}", class_="muted")
     longest = defaultdict[str, float](float)
     for each in run.results:
-        longest[each.unit] = max(longest[each.unit], each.value or 0)
+        longest[each.unit] = max(longest[each.unit], each.value or 0, each.peak or 0)
     for series, results in _grouped(run.results).items():
         bars = [
             Bar(each.figure, (each.value or 0) / (longest[each.unit] or 1), _shown(each)) for each in results
         ]
         yield tag("h3", series)
         yield bar_chart(series, bars)
+        notes = (tag("li", f"{each.figure}: {each.note}") for each in results if each.note)
+        yield tag("ul", notes, class_="muted")
     for curve in run.curves:
         if points := list(zip(curve.seconds, curve.values, strict=False)):
             yield tag("h3", title := _curve_title(curve))
