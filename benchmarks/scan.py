@@ -88,9 +88,9 @@ def main(scratch: Path) -> None:
         "empty Qt window",
         reported("window_times.py", "empty", healthy),
     )
-    stalls = [reported("window_times.py", "stall", crashing)() for _ in range(5)]
+    stalls = [reported("window_times.py", "stall", crashing)() * 1000 for _ in range(5)]
     print(
-        f"longest stall during a scan: median {statistics.median(stalls) * 1000:.0f} ms, worst {max(stalls) * 1000:.0f} ms"
+        f"longest stall during a scan: median {statistics.median(stalls):.0f} ms, worst {max(stalls):.0f} ms"
     )
     for entries in (10_000, 100_000):
         fill_cache(scratch / str(entries), entries)

@@ -88,9 +88,10 @@ def apply_theme(app: QApplication, dark: bool) -> None:
 
     size = app.font().pointSizeF()
     sizes = {"headline": size * 1.6, "title": size * 1.2, "small": size * 0.9}
-    chevron = f"{ASSETS}/chevron.svg"
     template = Template(Path(ASSETS, "theme.qss").read_text(encoding="utf-8"))
-    sheet = template.substitute(asdict(scheme), accent_wash=_wash(scheme.accent), chevron=chevron, **sizes)
+    sheet = template.substitute(
+        asdict(scheme), accent_wash=_wash(scheme.accent), assets=Path(ASSETS).as_posix(), **sizes
+    )
     for tone in ("problem", "warning", "good", "accent", "muted"):
         colour = getattr(scheme, tone)
         sheet += TONE_STYLE.substitute(tone=tone, colour=colour, wash=_wash(colour))

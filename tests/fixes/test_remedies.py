@@ -145,8 +145,7 @@ def test_an_adapter_that_does_not_fit_or_cure_is_refused(stage, release, name, s
     assert json.loads(doctor("fixes", "--json", env=env).stdout)["fixes"] == []
 
 
-@pytest.mark.parametrize("scope", ["run", "app"])
-def test_a_downloaded_loader_works_beside_an_old_cxx_library(stage, capsys, scope):
+def test_a_downloaded_loader_works_beside_an_old_cxx_library(stage, capsys):
     staged = stage(loader=None)
     old_loader = lab.parts.loader("1.28.2", bare=True)
     env = staged.env | NETWORK | {"LD_LIBRARY_PATH": f"{old_loader}:{staged.env['LD_LIBRARY_PATH']}"}
@@ -154,9 +153,12 @@ def test_a_downloaded_loader_works_beside_an_old_cxx_library(stage, capsys, scop
     refused = doctor("fix", "newer-loader", env=env)
     assert (refused.returncode, "needs a download" in refused.stderr) == (2, True)
     assert not Path(env["XDG_DATA_HOME"], "xpu-doctor/level-zero").exists()
-    assert fix("newer-loader", "--scope", scope, "--", *staged.client, env=env)["remedy"]["proven"]
-    assert on_v2(staged, capsys, env=env, argv=launcher(env) if scope == "app" else under_run(staged.client))
-    undo_all(env)
+    for scope in ("run", "app"):
+        assert fix("newer-loader", "--scope", scope, "--", *staged.client, env=env)["remedy"]["proven"]
+        assert on_v2(
+            staged, capsys, env=env, argv=launcher(env) if scope == "app" else under_run(staged.client)
+        )
+        undo_all(env)
     assert doctor("run", "--", *staged.client, env=env).returncode == 139
 
 
