@@ -7,6 +7,7 @@ from support.bundles import PASSED, machine, members, saved
 from xpu_doctor.core.facts.programs import ProgramRun
 from xpu_doctor.core.trials import Ending, Trial
 from xpu_doctor.doctor.history import with_history
+from xpu_doctor.gui.finding_card import FindingCard
 from xpu_doctor.rules.engine import diagnose
 
 
@@ -83,6 +84,7 @@ def test_a_dropped_bundle_shows_its_remedies_and_offers_no_fix(window, qtbot, tm
     drop(window, saved(machine(kernel="<b>6</b>"), tmp_path / "b.zip"))
     page = window.open_page("Diagnosis")
     qtbot.waitUntil(lambda: "loader is too old" in page.headline.text())
+    qtbot.waitUntil(lambda: any(each.isVisible() for each in page.findChildren(FindingCard)))
     labels = [each for each in page.findChildren(QLabel) if each.isVisibleTo(page)]
     assert "Use a newer Level Zero loader" in [each.text() for each in labels]
     assert {each.textFormat() for each in labels if "<b>" in each.text()} == {Qt.TextFormat.PlainText}
