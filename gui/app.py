@@ -31,6 +31,8 @@ def open_window() -> int:
     window = MainWindow()
     window.show()
     QTimer.singleShot(30, window, lambda: window.state.scan())  # After the first paint.
+    if sys.platform == "linux":  # On Windows, the installer makes the entry.
+        QTimer.singleShot(30, window, lambda: window.menu_offer.consider(sys.argv[0]))
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda _number, _frame: app.closeAllWindows())
     # Python sees a signal only when it runs.

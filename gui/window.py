@@ -25,6 +25,7 @@ from PySide6.QtWidgets import (
 from .. import __version__
 from ..core.findings import Finding
 from .jobs import Job
+from .menu_offer import MenuOffer
 from .state import AppState
 from .target_picker import TargetPicker
 from .theme import apply_theme, system_is_dark
@@ -60,6 +61,7 @@ class MainWindow(QMainWindow):
         self.navigation.addItems(list(PAGES))
         self.navigation.currentTextChanged.connect(self._show_page)
         self.picker = TargetPicker(self.state)
+        self.menu_offer = MenuOffer()
         self._stack = QStackedWidget()
         self.setCentralWidget(panel(row(self._sidebar(), self._stack, spacing=0)))
         self._add_menus()
@@ -123,6 +125,7 @@ class MainWindow(QMainWindow):
                 label("Examining", "section"),
                 self.picker,
                 self.navigation,
+                self.menu_offer,
                 version,
                 spacing=10,
                 margin=16,
@@ -140,6 +143,7 @@ class MainWindow(QMainWindow):
         file.addAction("&Open a bundle…", QKeySequence("Ctrl+O"), self._choose_bundle)
         file.addAction("Save a &bundle…", QKeySequence("Ctrl+S"), partial(self.open_page, "Report"))
         file.addSeparator()
+        file.addActions(self.menu_offer.actions())
         file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
         for number, title in enumerate(PAGES, 1):
             view.addAction(title, QKeySequence(f"Ctrl+{number}"), partial(self.open_page, title))
@@ -150,6 +154,12 @@ class MainWindow(QMainWindow):
             action.setCheckable(True)
             action.setChecked(appearance == self._settings.value("appearance", "System"))
             group.addAction(action)
+        self.menuBar().addMenu("&Help").addAction("&Licences", self._show_licences)
+
+    def _show_licences(self) -> None:
+        from .licences import LicencesDialog
+
+        LicencesDialog(self).open()
 
     def set_appearance(self, appearance: str) -> None:
         self._settings.setValue("appearance", appearance)
