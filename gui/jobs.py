@@ -47,6 +47,7 @@ class Job(QObject):
             job._thread.join()
 
     def _forget(self) -> None:
+        self._thread.join()  # Or that thread could hold the last reference, and destroy a Qt object of ours.
         self._running.discard(self)
 
     def _run(self) -> None:
