@@ -1,8 +1,11 @@
 """Starts the window."""
 
+import os
 import signal
 import sys
+from pathlib import Path
 
+import PySide6
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
@@ -21,8 +24,19 @@ def prepare(app: QApplication) -> None:
     font = app.font()
     font.setPointSizeF(max(font.pointSizeF(), SMALLEST_FONT_POINTS))
     app.setFont(font)
+    if sys.platform == "win32":
+        _keep_qt_off_the_targets_path()
     # Each call into Qt hands the interpreter to a busy worker for this long.
     sys.setswitchinterval(0.0002)
+
+
+def _keep_qt_off_the_targets_path() -> None:
+    """PySide6 puts its folder, with a C++ runtime in it, first on PATH. Targets are made from os.environ."""
+    with_qt = os.environ["PATH"]
+    first, _, rest = with_qt.partition(os.pathsep)
+    if Path(first) == Path(PySide6.__file__).resolve().parent:
+        os.environ["PATH"] = rest
+        os.putenv("PATH", with_qt)  # Qt's plugins find their libraries by it.
 
 
 def open_window() -> int:

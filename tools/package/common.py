@@ -121,10 +121,16 @@ def trim_qt(pyside: Path, plugins: Iterable[str], needed_names: Callable[[Path],
     return kept
 
 
-def compile_sources(app: Path, linux_python: Path) -> None:
-    """Unpacking changes the files' times, so the bytecode must not depend on them."""
-    options = ("-q", "-f", "-j0", "--invalidation-mode=unchecked-hash", "-s", app)
-    run(linux_python / "bin/python", "-I", "-W", "ignore", "-m", "compileall", *options, app)
+def compile_sources(app: Path, site: Path, linux_python: Path) -> None:
+    """Only our own package keeps its source, which halves the number of files.
+
+    Unpacking changes the files' times, so the bytecode must not depend on them.
+    """
+    compiler = (linux_python / "bin/python", "-I", "-W", "ignore", "-m", "compileall", "-q", "-j0", "-s", app)
+    run(*compiler, "-b", "-x", "/site-packages/xpu_doctor/", app)
+    for bytecode in app.rglob("*.pyc"):
+        bytecode.with_suffix(".py").unlink()
+    run(*compiler, "--invalidation-mode=unchecked-hash", site / "xpu_doctor")
 
 
 def draw_icon(path: Path, pixels: int) -> Path:

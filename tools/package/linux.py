@@ -59,7 +59,7 @@ def build(work: Path, output: Path, fast: bool) -> Path:
     say("Gathering the licences")
     notices.write(site, prefix, from_conda, notices.debian_owners(from_debian))
     say("Compiling and compressing")
-    compile_sources(app, prefix)
+    compile_sources(app, site, prefix)
     return _make_image(app, work, output / f"XPU_Doctor-{VERSION}-x86_64.AppImage", fast)
 
 
@@ -88,7 +88,8 @@ def _add_interpreter(usr: Path, prefix: Path) -> list[Path]:
             private = copy(prefix / "lib" / name, extensions / f"xpu-doctor-{name}")
             run("patchelf", "--remove-rpath", private)
             run("patchelf", "--set-soname", private.name, private)
-            run("patchelf", "--replace-needed", name, f"$ORIGIN/{private.name}", module)
+            run("patchelf", "--replace-needed", name, private.name, module)
+            run("patchelf", "--set-rpath", "$ORIGIN", module)  # A RUNPATH, which nothing inherits.
             taken.append(prefix / "lib" / name)
     return taken
 

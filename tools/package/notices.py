@@ -32,7 +32,7 @@ def write(site: Path, prefix: Path, from_conda: Iterable[Path], debian: Iterable
         *map(_of_wheel, sorted(site.glob("*.dist-info"))),
         *_of_qt(),
         *_of_conda(prefix, from_conda),
-        *map(_of_debian, debian),
+        *dict.fromkeys(map(_of_debian, debian)),
     ]
     cited = {name for each in notices for name in re.findall(r"common-licenses/([\w.-]*\w)", each.text)}
     texts = sorted({(COMMON_LICENSES / name).resolve() for name in cited})
@@ -71,7 +71,7 @@ def _of_wheel(folder: Path) -> Notice:
             f"Used under {COMMON_LICENSES}/LGPL-3, which adds to {COMMON_LICENSES}/GPL-3.\n",
         )
     files = [path for path in folder.rglob("*") if LICENCE_FILE.search(str(path.relative_to(folder)))]
-    text = _joined(files) or _licences_in(_conda_package(wheel.name))
+    text = _joined(files) or _each_text_once(_licences_in(_conda_package(wheel.name)))
     return Notice(title, text)
 
 
@@ -98,7 +98,7 @@ def _of_conda(prefix: Path, files: Iterable[Path]) -> Iterator[Notice]:
 
 def _of_debian(package: str) -> Notice:
     source = run("dpkg-query", "--show", "--showformat=${source:Package} ${source:Version}\n", package)
-    title = f"{package} (Debian source package {source.splitlines()[0]})"
+    title = f"{source.splitlines()[0]} (Debian source package)"
     return Notice(title, Path(f"/usr/share/doc/{package}/copyright").read_text())
 
 
@@ -109,6 +109,20 @@ def _conda_package(name: str) -> Path:
     if not (folder / "info/licenses").exists():
         asyncio.run(download_and_extract(Client(), record.url, folder))
     return folder
+
+
+def _each_text_once(libraries: str) -> str:
+    """A Rust package's list repeats a licence for each of its hundreds of libraries."""
+    numbers: dict[str, int] = {}
+
+    def once(text: re.Match[str]) -> str:
+        words = " ".join(text[1].split())
+        if words in numbers:
+            return f"    text: the same as text {numbers[words]} above\n"
+        numbers[words] = len(numbers) + 1
+        return f"    text {numbers[words]}:{text[1]}"
+
+    return re.sub(r"^    text:(.*\n(?:(?: {6}.*)?\n)*)", once, libraries, flags=re.MULTILINE)
 
 
 def _licences_in(package: Path) -> str:

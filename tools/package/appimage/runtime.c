@@ -18,9 +18,13 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define FAILED 2
+#define LIVE "app-"
+#define RETIRED "old-app-"
+#define THIS_BUILD LIVE BUILD_NAME
 #define UNFINISHED ".unfinished"
 #define DIRECTORY (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 /* Out of the way of the descriptors that a shell hands to a program. */
@@ -88,23 +92,43 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 /* A running app holds a shared lock on its folder. */
-static void remove_unless_running(const char *parent, const char *name)
+static void retire_unless_running(int builds, const char *name)
 {
-    char *path;
-    int folder = asprintf(&path, "%s/%s", parent, name) < 0 ? -1 : open(path, DIRECTORY | O_NOFOLLOW);
+    char retired[NAME_MAX + 1];
+    snprintf(retired, sizeof retired, RETIRED "%s", name + strlen(LIVE));
+    int folder = openat(builds, name, DIRECTORY | O_NOFOLLOW);
     if (folder >= 0 && !flock(folder, LOCK_EX | LOCK_NB))
-        nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+        renameat(builds, name, builds, retired);
     close(folder);
 }
 
-static void remove_other_builds(const char *parent)
+static void delete_retired(const char *parent)
+{
+    DIR *builds = chdir(parent) ? NULL : opendir(".");
+    for (struct dirent *each; builds && (each = readdir(builds));)
+        if (!strncmp(each->d_name, RETIRED, strlen(RETIRED)))
+            nftw(each->d_name, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* Deleting takes seconds on some disks, so a process that nothing waits for does it. */
+static void remove_builds(const char *parent, const char *kept)
 {
     DIR *builds = opendir(parent);
-    for (struct dirent *each; builds && (each = readdir(builds));)
-        if (!strncmp(each->d_name, "app-", 4) && strcmp(each->d_name, "app-" BUILD_NAME))
-            remove_unless_running(parent, each->d_name);
-    if (builds)
-        closedir(builds);
+    if (!builds)
+        return;
+    for (struct dirent *each; (each = readdir(builds));)
+        if (!strncmp(each->d_name, LIVE, strlen(LIVE)) && strcmp(each->d_name, kept))
+            retire_unless_running(dirfd(builds), each->d_name);
+    closedir(builds);
+    pid_t child = fork();
+    if (child == 0) {
+        closefrom(0);
+        if (fork() == 0)
+            delete_retired(parent);
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
 }
 
 /* Code is run from it, so no other user may be able to change it. Returns -1 if it will not do. */
@@ -128,14 +152,14 @@ static void start_in(const char *base, const char *name, char **argv)
 {
     char parent[PATH_MAX], app_run[PATH_MAX + 64], number[16];
     snprintf(parent, sizeof parent, "%s/%s", base, name);
-    snprintf(app_run, sizeof app_run, "%s/app-" BUILD_NAME "/AppRun", parent);
+    snprintf(app_run, sizeof app_run, "%s/" THIS_BUILD "/AppRun", parent);
     int builds = open_private_folder(parent);
     if (builds < 0)
         return;
     flock(builds, LOCK_EX); /* One start at a time, until exec closes it. */
-    if (!mkdirat(builds, "app-" BUILD_NAME, 0700))
-        remove_other_builds(parent);
-    int folder = openat(builds, "app-" BUILD_NAME, DIRECTORY), lock = -1;
+    if (!mkdirat(builds, THIS_BUILD, 0700))
+        remove_builds(parent, THIS_BUILD);
+    int folder = openat(builds, THIS_BUILD, DIRECTORY), lock = -1;
     if (folder >= 0 && unpack(folder) && (lock = fcntl(folder, F_DUPFD, LOCK_DESCRIPTOR)) >= 0) {
         flock(lock, LOCK_SH);
         snprintf(number, sizeof number, "%d", lock);
@@ -145,7 +169,7 @@ static void start_in(const char *base, const char *name, char **argv)
     int why = errno;
     close(lock);
     close(folder);
-    remove_unless_running(parent, "app-" BUILD_NAME);
+    remove_builds(parent, "");
     close(builds);
     errno = why;
 }
