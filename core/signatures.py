@@ -40,6 +40,8 @@ class Signature(Struct, frozen=True, forbid_unknown_fields=True):
     signs: tuple[Sign, ...]
     check: str = ""
     """How a scan that does not report the issue bears on it."""
+    step: str = ""
+    """The step on a GPU's way to a program which, once passed, rules it out."""
     platform: Literal["linux", "windows"] | None = None
 
 
@@ -161,7 +163,7 @@ class Clues:
         for sign in signs if best.severity == "note" else [best]:
             lines = [line for each in sign.text if each in self.lines for line in self.lines[each]]
             evidence += [*(f"The text has: {line}" for line in lines[:LINES_KEPT]), sign.says]
-        return Suspect(rule, best, tuple(filter(None, dict.fromkeys(evidence))))
+        return Suspect(rule, best, tuple(line for line in dict.fromkeys(evidence) if line))
 
 
 def clues_in(text: str) -> Clues:

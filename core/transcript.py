@@ -1,4 +1,4 @@
-"""Finds which of many patterns occur in a message or log, in one pass and in bounded memory."""
+"""Finds which of many patterns occur in a message or log, in linear time and bounded memory."""
 
 import importlib
 import re
@@ -8,12 +8,13 @@ from typing import Any, BinaryIO, NamedTuple
 
 from .knowledge import table
 
-# RE2 tries all patterns at once, in linear time. It has no type annotations.
+# RE2 tries many patterns at once, in linear time. It has no type annotations.
 re2: Any = importlib.import_module("re2")
 
 BLOCK_BYTES = 1 << 20
 OVERLAP_BYTES = 2048
-MATCHER_BYTES = 48 << 20
+MATCHER_BYTES = 24 << 20
+GAPPED_SETS = 4
 SHOWN_AROUND_MATCH = 240
 
 TERMINAL_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
@@ -54,14 +55,23 @@ class Patterns:
     """Case does not count, a space stands for any white space, and `{name}` for a phrase."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._patterns = list(dict.fromkeys(patterns))
-        self._set = re2.Set.SearchSet(_options())
-        for pattern in self._patterns:
-            self._set.Add(_expanded(pattern))
-        self._set.Compile()
+        expanded = {pattern: _expanded(pattern) for pattern in patterns}
+        # Each `.*` can double the states of a set's automaton, so those are spread over several.
+        gapped = [pattern for pattern, source in expanded.items() if b".*" in source]
+        groups = [gapped[start::GAPPED_SETS] for start in range(GAPPED_SETS)]
+        groups.append([pattern for pattern in expanded if pattern not in gapped])
+        self._sets = [(group, _set_of(expanded[each] for each in group)) for group in groups if group]
 
     def found_in(self, text: bytes) -> list[str]:
-        return [self._patterns[index] for index in self._set.Match(text) or ()]
+        return [group[index] for group, compiled in self._sets for index in compiled.Match(text) or ()]
+
+
+def _set_of(sources: Iterable[bytes]) -> Any:
+    compiled = re2.Set.SearchSet(_options())
+    for source in sources:
+        compiled.Add(source)
+    compiled.Compile()
+    return compiled
 
 
 def sightings(pattern: str, text: bytes) -> Iterator[Sighting]:

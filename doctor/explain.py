@@ -2,6 +2,8 @@
 
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from ..core.errors import UserError
 from ..core.findings import Finding, Report, Unchecked, Verdict
 from ..core.knowledge import finding
@@ -44,62 +46,47 @@ def read_file(path: str, watcher: Watcher) -> Clues:
 
 def conclude(clues: Clues, scanned: Report | None = None) -> Report:
     suspects = clues.suspects()
-    findings = _findings(clues, suspects)
-    verdict, headline = _verdict(clues, suspects, findings)
-    if scanned is None:
-        return Report(
-            verdict, headline, _few(findings), () if verdict == "healthy" else (TEXT_ONLY,), NO_SCAN
-        )
+    findings, weights = _findings(clues, suspects), {each.rule: each.sign.weight for each in suspects}
+    had_cause = any(each.severity == "problem" for each in findings)
+    if scanned:
+        from ..rules.second_opinion import weigh
 
-    from ..rules.second_opinion import weigh
-
-    weighed = weigh(findings, scanned)
-    if weighed and weighed[0].severity == "problem":
-        if any(each.rule == weighed[0].rule for each in scanned.findings):
-            headline = f"{weighed[0].title}."
-        else:
-            headline = _headline(next(each for each in suspects if each.rule == weighed[0].rule), weighed[0])
-        verdict = "problem"
-    elif verdict == "problem":
+        findings, confirmed = weigh(findings, scanned)
+        weights |= dict.fromkeys(confirmed, CERTAIN)
+    findings = [_hedged(each, weights.get(each.rule, CERTAIN)) for each in findings]
+    if findings and findings[0].severity == "problem":
+        verdict, headline = "problem", f"{findings[0].title}."
+    elif had_cause:
         verdict, headline = "inconclusive", "The scan does not bear out the causes that the text suggests."
-    return Report(verdict, headline, _few(weighed), scanned.unchecked, scanned.snapshot)
+    else:
+        verdict, headline = _without_cause(clues, suspects, findings)
+    if scanned:
+        return Report(verdict, headline, _few(findings), scanned.unchecked, scanned.snapshot)
+    return Report(verdict, headline, _few(findings), () if verdict == "healthy" else (TEXT_ONLY,), NO_SCAN)
 
 
 def _findings(clues: Clues, suspects: list[Suspect]) -> list[Finding]:
     codes = [str(code) for code in clues.codes.values()]
-    findings = [
-        each.as_finding(*codes, _confidence(each)) if each.sign.severity == "problem" else each.as_finding()
-        for each in suspects
-    ]
+    findings = [each.as_finding(*(codes if each.sign.severity == "problem" else ())) for each in suspects]
     if codes and not any(each.severity == "problem" for each in findings):
         findings.insert(0, finding("error-code", "note", codes))
     return findings
 
 
-def _confidence(suspect: Suspect) -> str:
-    if suspect.sign.weight >= CERTAIN:
-        return "That message is particular to this cause."
-    if suspect.sign.weight >= LIKELY:
-        return "This is a likely cause of that message, and not the only one."
-    return "This is one of several causes of that message. The text cannot tell them apart."
+def _hedged(cause: Finding, weight: int) -> Finding:
+    """A guess must not read as a fact."""
+    if cause.severity != "problem" or weight >= CERTAIN:
+        return cause
+    return replace(cause, title=f"{'Likely' if weight >= LIKELY else 'Perhaps'}: {cause.title}")
 
 
-def _headline(suspect: Suspect, first: Finding) -> str:
-    weight = suspect.sign.weight
-    return (
-        f"{'' if weight >= CERTAIN else 'Most likely: ' if weight >= LIKELY else 'Perhaps: '}{first.title}."
-    )
-
-
-def _verdict(clues: Clues, suspects: list[Suspect], findings: list[Finding]) -> tuple[Verdict, str]:
-    if suspects and suspects[0].sign.severity == "problem":
-        return "problem", _headline(suspects[0], findings[0])
+def _without_cause(clues: Clues, suspects: list[Suspect], findings: list[Finding]) -> tuple[Verdict, str]:
     if not suspects or clues.codes:
         return "inconclusive", NOT_KNOWN
-    if suspects[0].sign.severity == "warning" and not clues.failure:
-        return "healthy", f"{findings[0].title}."
     if clues.failure:
         return "inconclusive", f"The cause of this line is not known: {clues.failure}"
+    if findings[0].severity == "warning":
+        return "healthy", f"{findings[0].title}."
     return "healthy", "Nothing in this text tells of a fault."
 
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..core.facts.devices import Device, Devices
-from ..core.facts.hardware import System
+from ..core.facts.hardware import Gpus, System
 from ..core.facts.software import Environment
 from ..core.findings import SEVERITIES, Finding, Report
 from ..core.snapshot import Snapshot
 from ..core.units import byte_size, counted
 from .common import selected_devices
+from .walk import walk
 
 USUAL_ALLOCATION_CAP = 4 << 30
 CONFIRMED, FOUND_BY_SCAN, FITS, UNDECIDED, DEMOTED = range(5)
@@ -26,8 +27,11 @@ class Opinion(NamedTuple):
 NO_OPINION = Opinion(None, "The scan can neither confirm this nor rule it out.")
 
 
-def weigh(suggested: Sequence[Finding], scanned: Report) -> list[Finding]:
-    """Best first: what both show, what the scan alone shows, what it leaves open, what it rules out."""
+def weigh(suggested: Sequence[Finding], scanned: Report) -> tuple[list[Finding], list[str]]:
+    """The findings, and the rules of those that are confirmed.
+
+    Best first: what both show, what the scan alone shows, what it leaves open, what it rules out.
+    """
     in_scan = {each.rule: each for each in _with_folded(scanned.findings)}
     ranked = [_weighed(each, in_scan.get(each.rule), scanned.snapshot) for each in suggested]
     named = {each.rule for each in suggested}
@@ -44,7 +48,8 @@ def weigh(suggested: Sequence[Finding], scanned: Report) -> list[Finding]:
     symptoms = [each for each in findings[1:] if each.rule == "program-fails"]
     if symptoms:
         findings[0] = replace(findings[0], explains=(*findings[0].explains, *symptoms))
-    return [each for each in findings if each not in symptoms]
+    confirmed = [each.rule for standing, each in ranked if standing == CONFIRMED]
+    return [each for each in findings if each not in symptoms], confirmed
 
 
 def _with_folded(findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -80,7 +85,17 @@ def _opinion(rule: str, snapshot: Snapshot) -> Opinion:
         and (system.kernel if system else sys.platform != "win32")
     ):
         return Opinion(False, "This is a fault of Windows, and the target runs on Linux.")
+    if signature and signature.step and (passed := _step_passed(snapshot, signature.step)):
+        return Opinion(False, f"The scan gets past that step. {passed}")
     return CHECKS[signature.check](snapshot) if signature and signature.check else NO_OPINION
+
+
+def _step_passed(snapshot: Snapshot, name: str) -> str | None:
+    """What the walk says of the step, if every GPU passes it."""
+    gpus = snapshot.get(Gpus)
+    walks = [walk(snapshot, card) for card in (gpus.intel if gpus else []) or [None]]
+    passed = [step for steps in walks for step in steps if step.name == name and step.passed]
+    return str(passed[0]) if len(passed) == len(walks) else None
 
 
 def _gpus(snapshot: Snapshot) -> list[Device]:

@@ -23,11 +23,13 @@ from xpu_doctor.core.signatures import signatures
 from xpu_doctor.core.target import shell_target
 from xpu_doctor.core.trials import Ending, Trial
 from xpu_doctor.core.versions import kernel_version, within
+from xpu_doctor.doctor.explain import explain
 from xpu_doctor.native.supervisor import Supervisor
 from xpu_doctor.probes.engine import Inquiry
 from xpu_doctor.rules import bounded
 from xpu_doctor.rules.engine import diagnose
 from xpu_doctor.rules.second_opinion import CHECKS
+from xpu_doctor.rules.walk import LAYERS
 
 A770, B580, IRIS_XE = 0x56A0, 0xE20B, 0x9A49
 ADDRESS = "0000:03:00.0"
@@ -201,6 +203,13 @@ def test_a_gpu_lost_at_the_adapter_says_so():
     assert "Adapter (the GPU disappears here): No adapter offers it to SYCL." in found.evidence
 
 
+def test_guesses_at_steps_that_the_gpu_passes_are_ruled_out():
+    report = explain("Number of platforms 0", diagnose(snapshot_of(*facts(apis=()))))
+    standing = {each.rule for each in report.findings if each.severity == "problem"}
+    assert "driver-too-old-for-gpu" in standing
+    assert not standing & {"render-group-permission", "l0-gpu-driver-missing", "legacy-gpu-dropped"}
+
+
 def test_a_second_card_that_is_not_listed_is_not_overlooked():
     system, gpus, libraries, devices = facts()
     second = msgspec.structs.replace(gpus.cards[0], address="0000:07:00.0")
@@ -249,6 +258,7 @@ def test_the_tables_agree_with_each_other():
             assert set(when.family) <= knowledge.table("gpus.toml")["families"].keys()
             assert issue["sources"]
     assert signatures().keys() <= issues.keys()
+    assert {each.step for each in signatures().values()} <= {"", *LAYERS}
     assert {each.check for each in signatures().values()} == {"", *CHECKS}
 
 
