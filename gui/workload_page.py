@@ -8,6 +8,7 @@ from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
 
 from ..core.errors import LastScanUnfinished, UserError
+from ..core.findings import Finding
 from ..core.knowledge import offer
 from ..core.snapshot import Snapshot
 from ..core.target import Target
@@ -47,7 +48,7 @@ class WorkloadPage(QWidget):
         choices = scrolling(self.picker)
         choices.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         choices.setFixedWidth(self.fontMetrics().horizontalAdvance("Prompt processing (stand-in)") + 56)
-        self.view = RunView(choices, state.fix_requested.emit)
+        self.view = RunView(choices, self._fix)
         self.status = label(INVITATION, "muted")
         self.run_button = button("&Run", self._run, "primary")
         self.stop_button = button("S&top", self._stop, "primary")
@@ -191,6 +192,10 @@ class WorkloadPage(QWidget):
     def _stop(self) -> None:
         if self._job:
             self._job.cancel()
+
+    def _fix(self, finding: Finding) -> None:
+        self._stop()  # The wizard needs the GPU for its trials.
+        self._state.fix_requested.emit(finding)
 
     def _say(self, text: str, tone: str = "") -> None:
         self.status.setText(plain(text))

@@ -16,6 +16,7 @@ class WorkloadPicker(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.path_boxes: dict[Path, QCheckBox] = {}
+        self._ticked: dict[Path, bool] = {}
         self.workload_boxes = {name: QCheckBox(each.title) for name, each in WORKLOADS.items()}
         for name, box in self.workload_boxes.items():
             box.setChecked(not WORKLOADS[name].on_request)
@@ -37,7 +38,7 @@ class WorkloadPicker(QWidget):
     def offer(self, snapshot: Snapshot | None, why_none: str) -> None:
         """A choice that the user has made survives a new scan."""
         paths = offered_paths(snapshot) if snapshot else []
-        earlier = {path: box.isChecked() for path, box in self.path_boxes.items()}
+        self._ticked |= {path: box.isChecked() for path, box in self.path_boxes.items()}
         usual = usual_paths(paths)
         clear(self._devices)
         self.path_boxes = {}
@@ -46,7 +47,7 @@ class WorkloadPicker(QWidget):
             fill(self._devices, label(own[0].device.name, "strong"))
             for path in own:
                 box = QCheckBox(f"{BACKEND_TITLES[path.device.backend]}, device {path.device.index}")
-                box.setChecked(earlier.get(path, path in usual))
+                box.setChecked(self._ticked.get(path, path in usual))
                 self.path_boxes[path] = box
                 fill(self._devices, box)
         if not paths:

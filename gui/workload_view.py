@@ -1,6 +1,5 @@
 """A run as it grows, with any saved runs laid over it: findings, charts and tables."""
 
-import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -10,8 +9,8 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 from ..core.findings import Finding
 from ..doctor.bench_compare import comparison_of
 from ..doctor.bench_runs import Run
-from .jobs import Job
 from .widgets import TONES, badge, button, clear, column, fill, label, panel, row
+from .workload_loading import ChartLoader
 from .workload_tables import ComparisonTable, ResultsTable
 
 if TYPE_CHECKING:
@@ -50,9 +49,7 @@ class RunView(QWidget):
         self.comparison.chosen.connect(self._pin)
         self._frames = QTimer(self, interval=FRAME_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
         self._frames.timeout.connect(self.refresh)
-        loading = Job(lambda _: importlib.import_module(f"{__package__}.workload_charts"))
-        loading.succeeded.connect(self._add_charts)
-        loading.start()
+        ChartLoader(self).loaded.connect(self._add_charts)
         self.refresh()
 
     def follow(self, run: Run) -> None:

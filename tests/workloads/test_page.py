@@ -123,3 +123,26 @@ def test_opening_the_comparison_or_the_page_imports_no_charts():
         "sys.exit(bool({'numpy', 'pyqtgraph'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+LOADING = """
+import sys
+from PySide6 import QtCore, QtGui, QtWidgets
+from xpu_doctor.gui.workload_loading import ChartLoader
+
+unmade = None
+def note(event, arguments):
+    global unmade
+    if event == "import" and arguments[0] == "numpy" and unmade is None:
+        unmade = [name for each in (QtCore, QtGui, QtWidgets) for name in dir(each) if name not in vars(each)]
+
+app = QtWidgets.QApplication([])
+sys.addaudithook(note)
+ChartLoader(app).loaded.connect(app.quit)
+app.exec()
+print(unmade)
+"""
+
+
+def test_no_qt_class_is_left_for_the_importing_thread_to_make():
+    assert subprocess.check_output([sys.executable, "-c", LOADING], text=True, timeout=120) == "[]\n"
