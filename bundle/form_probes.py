@@ -22,6 +22,7 @@ from ..core.facts.hardware import Gpus
 from ..core.facts.software import Libraries
 from ..core.machine import Machine
 from ..probes.engine import Inquiry, probe
+from ..probes.windows import linux_only, require_own_system
 
 GPU_MODULE = re.compile(
     r"^(i915\w*|xe|intel_(?:vsec|vpu|sriov\w*)|mei_gsc\w*|vfio_pci|nvidia|amdgpu|dxgkrnl) ", re.M
@@ -44,6 +45,7 @@ COMMAND_SECONDS = 5
 
 
 @probe(Computer)
+@linux_only
 def computer(inquiry: Inquiry) -> Computer:
     machine = inquiry.machine
     processor = re.search(rb"^model name\s*: (.*)", machine.read_bytes("/proc/cpuinfo", 4096) or b"", re.M)
@@ -71,6 +73,7 @@ def computer(inquiry: Inquiry) -> Computer:
 
 
 @probe(DriListing)
+@linux_only
 def dev_dri(inquiry: Inquiry) -> DriListing:
     machine = inquiry.machine
     lines: list[str] = []
@@ -86,6 +89,7 @@ def dev_dri(inquiry: Inquiry) -> DriListing:
 
 
 @probe(PciListing)
+@linux_only
 def lspci(inquiry: Inquiry) -> PciListing:
     cards = inquiry.need(Gpus).intel
     if not cards:
@@ -95,6 +99,7 @@ def lspci(inquiry: Inquiry) -> PciListing:
 
 
 @probe(SystemPackages)
+@linux_only
 def system_packages(inquiry: Inquiry) -> SystemPackages:
     machine = inquiry.machine
     if status := machine.read_text("/var/lib/dpkg/status"):
@@ -147,6 +152,7 @@ def python_packages(inquiry: Inquiry) -> PipList:
 
 
 @probe(Linking)
+@linux_only
 def linking(inquiry: Inquiry) -> Linking:
     machine, image = inquiry.machine, inquiry.image
     driver = next(iter(image.level_zero_drivers), None)
@@ -170,6 +176,7 @@ def traces(inquiry: Inquiry) -> Traces:
     from ..core.facts.devices import Device
     from ..native.backends import list_devices, route_to
 
+    require_own_system(inquiry)
     output: dict[str, str] = {}
     for api in ("level-zero", "opencl", "ur-level-zero"):
         if route := route_to(api, inquiry.need(Libraries)):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..core.host import host_name, portable
 from ..core.machine import Machine
 
 SERIAL_FILES = [f"/sys/class/dmi/id/{part}_serial" for part in ("product", "board", "chassis")]
@@ -23,16 +24,17 @@ def identity_of(machine: Machine, *environments: Mapping[str, str]) -> Identity:
     def variables(*names: str) -> list[str]:
         return [env[name] for env in (os.environ, *environments) for name in names if env.get(name)]
 
-    users, homes = variables("USER", "LOGNAME", "USERNAME", "SUDO_USER"), variables("HOME")
-    with suppress(KeyError):
+    users, homes = variables("USER", "LOGNAME", "USERNAME", "SUDO_USER"), variables("HOME", "USERPROFILE")
+    with suppress(KeyError, ImportError):
         import pwd
 
         account = pwd.getpwuid(os.getuid())
         users += [account.pw_name, account.pw_gecos.partition(",")[0]]
         homes.append(account.pw_dir)
     homes += [os.path.realpath(home) for home in homes]
+    homes += [portable(home) for home in homes]
     users += [] if machine.live else machine.list_dir("/home")
-    hosts = [os.uname().nodename, *variables("HOSTNAME", "HOST", "COMPUTERNAME")]
+    hosts = [host_name(), *variables("HOSTNAME", "HOST", "COMPUTERNAME", "USERDOMAIN")]
     hosts += filter(None, map(machine.read_text, ("/etc/hostname", "/proc/sys/kernel/hostname")))
     hosts += [host.partition(".")[0] for host in hosts]
     serials = filter(None, map(machine.read_text, SERIAL_FILES))

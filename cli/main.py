@@ -3,15 +3,18 @@
 import argparse
 import gc
 import importlib
+import io
 import signal
 import sys
 from collections.abc import Sequence
 
 from .. import __version__
 from ..core.errors import Cancelled, UserError
+from ..core.host import STOP_SIGNALS, WINDOWS
 
 BAD_USAGE = 2
 INTERRUPTED = 130
+READER_GONE = 141
 
 # Each is a module here with `configure(parser)` and `run(arguments)`, imported only when it is used.
 COMMANDS = {
@@ -30,6 +33,11 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(20_000)  # Imports make many objects and no garbage.
+    for stream in (sys.stdout, sys.stderr) if WINDOWS else ():
+        if isinstance(
+            stream, io.TextIOWrapper
+        ):  # A pipe would get the ANSI code page, which lacks our marks.
+            stream.reconfigure(encoding="utf-8")
     argv = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="xpu-doctor",
@@ -50,11 +58,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv[:split], argparse.Namespace(program=tuple(argv[split + 1 :])))
     if arguments.program and not getattr(arguments, "takes_program", False):
         parser.error(f"{name} takes no program after --")
-    for stop in (signal.SIGTERM, signal.SIGHUP):
+    for stop in STOP_SIGNALS:
         if signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
     try:
-        return module.run(arguments)
+        status: int = module.run(arguments)
+        return status - (status >> 31 << 32)  # Windows takes a program's high statuses as negative numbers.
     except UserError as error:
         from .terminal import printable
 
@@ -65,4 +74,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except BrokenPipeError:
         sys.stdout = None  # The reader has gone, and a flush at exit would fail again.
-        return 128 + signal.SIGPIPE
+        return READER_GONE

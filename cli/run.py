@@ -46,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _diagnose(arguments: argparse.Namespace, target: Target, ended: Ended) -> None:
     # A program that succeeds is spared these imports.
     from ..doctor.failed_run import diagnose_run
+    from ..doctor.history import with_history
     from .report import show_report
     from .scan import full_scan
 
@@ -55,7 +56,9 @@ def _diagnose(arguments: argparse.Namespace, target: Target, ended: Ended) -> No
     if run.signal in CRASHES:
         run = replace(run, backtrace=_backtrace(arguments, target))
     show_report(
-        diagnose_run(run, full_scan(ended.target, Machine(), confirmed=False)), as_json=False, stderr=True
+        with_history(diagnose_run(run, full_scan(ended.target, Machine(), confirmed=False))),
+        as_json=False,
+        stderr=True,
     )
 
 

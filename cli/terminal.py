@@ -1,26 +1,18 @@
 """Output, questions and progress in a terminal. Only results go to standard output."""
 
-import re
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from ..core.text import plain
+from ..core.text import printable as printable
 from ..doctor.progress import Watcher
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 T = TypeVar("T")
-
-CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """Text from the machine must not steer the terminal."""
-    return CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], plain(text))
 
 
 def console(stderr: bool = False) -> "Console":

@@ -1,6 +1,6 @@
 """The app's own folders, the only ones that a scan writes to."""
 
-import fcntl
+import sys
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +16,7 @@ APP = "xpu-doctor"
 
 def data_folder() -> Path:
     """What the user would miss: fixes, the journal, saved runs."""
-    return platformdirs.user_data_path(APP)
+    return platformdirs.user_data_path(APP, appauthor=False)
 
 
 def fixes_folder() -> Path:
@@ -24,7 +24,7 @@ def fixes_folder() -> Path:
 
 
 def state_folder() -> Path:
-    return platformdirs.user_state_path(APP)
+    return platformdirs.user_state_path(APP, appauthor=False)
 
 
 @contextmanager
@@ -32,11 +32,30 @@ def locked(path: Path, cancel: Event) -> Generator[BinaryIO]:
     """Opens `path` once no other instance holds it. The lock dies with the process."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "a+b", buffering=0) as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if cancel.wait(0.05):
-                    raise Cancelled from None
+        while not _lock(file):
+            if cancel.wait(0.05):
+                raise Cancelled
         yield file
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _lock(file: BinaryIO) -> bool:
+        file.seek(1 << 30)  # Windows bars others from the locked byte, so it lies far past the content.
+        try:
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        except PermissionError:
+            return False
+        file.seek(0, 2)
+        return True
+
+else:
+    import fcntl
+
+    def _lock(file: BinaryIO) -> bool:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from .host import LAYOUT, WINDOWS, portable
 from .machine import Machine
 from .target import RUNTIME_FILES, TOOLKIT_SCRIPTS
 
@@ -39,9 +40,18 @@ HOME_PLACES = (
     ".cache/uv/environments-v2/*",
     ".local/share/flatpak/app/*/current/active/files/*/lib",
 )
+# By the variable that names the folder above them.
+WINDOWS_PLACES = {
+    "PROGRAMFILES(X86)": ("Intel/oneAPI",),
+    "PROGRAMFILES": ("Intel/oneAPI", "Python3*", "Blender Foundation/*/blender.shared"),
+    "PROGRAMDATA": ("*conda*", "*forge*"),
+    "LOCALAPPDATA": ("Programs/Python/*", "Programs/Ollama/lib/ollama", "*conda*", "*forge*"),
+    "APPDATA": ("uv/tools/*", "Python/Library/bin"),
+}
+WINDOWS_LAYOUTS = {"toolkit": ("*/*/bin", "*/*/windows/bin", "bin"), "environment": ("Library/bin",)}
 NAMING_VARIABLES = ("ONEAPI_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX")
 HIDDEN_ENVIRONMENTS = (".venv", ".env", ".conda", ".pixi")
-BARREN = ("node_modules", "__pycache__", "site-packages", "pkgs", "include", "proc", "sys")
+BARREN = ("AppData", "node_modules", "__pycache__", "site-packages", "pkgs", "include", "proc", "sys")
 DEPTH = 5
 SECONDS = 0.4
 ENTRIES_READ = 5000
@@ -79,7 +89,7 @@ def find_installs(machine: Machine, env: Mapping[str, str]) -> list[Install]:
 
 def library_folders(machine: Machine, install: Install) -> list[str]:
     """Every folder of libraries in it, the newest release first."""
-    layouts = {
+    layouts: dict[str, tuple[str, ...]] = {
         "toolkit": (
             "*/*/lib",
             "*/*/linux/lib",
@@ -90,23 +100,26 @@ def library_folders(machine: Machine, install: Install) -> list[str]:
         "environment": ("lib",),
         "bundle": (".",),
     }
+    layouts |= WINDOWS_LAYOUTS if WINDOWS else {}
     paths = (path for layout in layouts[install.kind] for path in machine.glob(install.folder, layout)[::-1])
     return list(dict.fromkeys(map(machine.real_path, paths)))
 
 
 def _starting_points(machine: Machine, env: Mapping[str, str]) -> Iterator[tuple[str, int]]:
     """Folders, and how many levels below each to search."""
-    homes = [env["HOME"]] if env.get("HOME") else ["/root", *machine.glob("/home", "*")]
+    homes = [portable(env[LAYOUT.home])] if env.get(LAYOUT.home) else ["/root", *machine.glob("/home", "*")]
     places = [env[name] for name in NAMING_VARIABLES if env.get(name)]
     places += [path for place in SYSTEM_PLACES for path in machine.glob("/", place)]
     for home in homes:
         places += [path for place in HOME_PLACES for path in machine.glob(home, place)]
         places += (machine.read_text(f"{home}/.conda/environments.txt") or "").splitlines()
-    places += env.get("LD_LIBRARY_PATH", "").split(":")
-    places += [posixpath.dirname(each) for each in env.get("PATH", "").split(":")]
+    for name in WINDOWS_PLACES.keys() & env.keys():
+        places += [path for place in WINDOWS_PLACES[name] for path in machine.glob(env[name], place)]
+    places += LAYOUT.folders(env)
+    places += [os.path.dirname(each) for each in env.get("PATH", "").split(os.pathsep)]
     trees = [*homes, *(path for tree in SYSTEM_TREES for path in machine.glob("/", tree))]
     for folders, depth in ((places, 0), (trees, DEPTH), ([env.get("PWD", "")], 2)):
-        yield from ((machine.real_path(each), depth) for each in folders if each.startswith("/"))
+        yield from ((machine.real_path(each), depth) for each in folders if os.path.isabs(each))
 
 
 def _entries(machine: Machine, folder: str) -> tuple[list[str], list[str]]:
@@ -123,7 +136,7 @@ def _entries(machine: Machine, folder: str) -> tuple[list[str], list[str]]:
 
 
 def _kind(machine: Machine, folder: str, names: list[str]) -> InstallKind | None:
-    if "pyvenv.cfg" in names or "conda-meta" in names:
+    if "pyvenv.cfg" in names or "conda-meta" in names or (WINDOWS and "python3.dll" in names):
         return "environment"
     if any(name in names for name in TOOLKIT_SCRIPTS) or (
         "compiler" in names and machine.glob(folder, "compiler/*/lib/libsycl.so*")

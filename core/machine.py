@@ -7,6 +7,8 @@ import posixpath
 import stat
 from typing import BinaryIO
 
+from .host import WINDOWS, portable
+
 MAX_SYMLINKS = 40
 SMALL_FILE_LIMIT = 64 << 20
 
@@ -15,17 +17,22 @@ class Machine:
     """Paths are those of the examined system. What is absent or unreadable reads as None or empty."""
 
     def __init__(self, root: str = "/") -> None:
-        self.root = os.path.realpath(root).rstrip("/")
+        self.root = "" if root == "/" else portable(os.path.realpath(root)).rstrip("/")
 
     @property
     def live(self) -> bool:
         """Whether this is the running system, the only one from which anything may be loaded or run."""
         return not self.root
 
+    @property
+    def windows(self) -> bool:
+        """Whether it is a running Windows, which has a registry and DLLs of its own."""
+        return WINDOWS and self.live
+
     def real_path(self, path: str) -> str:
         """Follows symlinks as the examined system would, so that none leads out of the root."""
         if self.live:
-            return os.path.realpath(path)
+            return portable(os.path.realpath(path))
         resolved, pending, followed = "/", path.split("/")[::-1], 0
         while pending:
             step = posixpath.normpath(posixpath.join(resolved, pending.pop()))

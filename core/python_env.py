@@ -4,9 +4,12 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
+from .host import WINDOWS, WINDOWS_LAYOUT, portable
 from .machine import Machine
 
-INTERPRETER_NAME = re.compile(r"python[\d.]*t?")
+INTERPRETER_NAME = re.compile(r"python[\d.]*t?|python[\d.]*w?\.exe")
+INTERPRETERS = ("Scripts/python.exe", "python.exe") if WINDOWS else ("bin/python", "bin/python3")
+WINDOWS_SITE = "Lib/site-packages"
 SITE_LAYOUTS = (
     "local/lib/{}/dist-packages",
     "lib/{}/site-packages",
@@ -14,13 +17,14 @@ SITE_LAYOUTS = (
     "lib/{}/dist-packages",
     "lib/python3/dist-packages",
 )
+INHERITS = re.compile(r"include-system-site-packages\s*=\s*true", re.I)
 IPEX = "intel_extension_for_pytorch"
 # What each framework's import opens, in order.
 MODULES = {
-    "torch": ("lib/libtorch_global_deps.so", "_C.*.so"),
-    IPEX: ("lib/libintel-ext-pt-gpu.so",),
-    "dpctl": ("_sycl_queue.*.so",),
-    "dpnp": ("libdpnp_backend_c.so",),
+    "torch": ("lib/libtorch_global_deps.so", "_C.*.so", "lib/*.dll", "_C.*.pyd"),
+    IPEX: ("lib/libintel-ext-pt-gpu.so", "bin/intel-ext-pt-gpu.dll"),
+    "dpctl": ("_sycl_queue.*.so", "DPCTLSyclInterface.dll", "_sycl_queue.*.pyd"),
+    "dpnp": ("libdpnp_backend_c.so", "dpnp_backend_c.dll"),
     "tensorflow-plugins": ("libitex_gpu.so",),
     "intel_extension_for_tensorflow": ("libitex_gpu*.so",),
 }
@@ -31,11 +35,13 @@ def is_prefix(machine: Machine, folder: str) -> bool:
 
 
 def interpreter_in(machine: Machine, prefix: str) -> str | None:
-    return next(filter(machine.is_file, (f"{prefix}/bin/python", f"{prefix}/bin/python3")), None)
+    return next(filter(machine.is_file, (f"{prefix}/{each}" for each in INTERPRETERS)), None)
 
 
 def site_folders(machine: Machine, interpreter: str, env: Mapping[str, str]) -> tuple[str, ...]:
     """Where it imports packages from, in order."""
+    if interpreter.lower().endswith(".exe"):
+        return _windows_sites(machine, interpreter, env)
     real = machine.real_path(interpreter)
     prefix = posixpath.dirname(posixpath.dirname(interpreter))
     prefixes = [env.get("PYTHONUSERBASE") or f"{env.get('HOME', '')}/.local"] * (
@@ -43,7 +49,7 @@ def site_folders(machine: Machine, interpreter: str, env: Mapping[str, str]) -> 
     )
     prefixes.append(posixpath.dirname(posixpath.dirname(real)))
     if (settings := machine.read_text(f"{prefix}/pyvenv.cfg")) is not None:
-        inherits = re.search(r"include-system-site-packages\s*=\s*true", settings, re.I)
+        inherits = INHERITS.search(settings)
         prefixes = [prefix, *(prefixes if inherits else ())]
     named = re.search(r"python3\.\d+t?$", real)
     layouts = [layout.format(named[0] if named else "python3.*") for layout in SITE_LAYOUTS]
@@ -54,11 +60,36 @@ def site_folders(machine: Machine, interpreter: str, env: Mapping[str, str]) -> 
     return tuple(distinct.values())
 
 
+def _windows_sites(machine: Machine, interpreter: str, env: Mapping[str, str]) -> tuple[str, ...]:
+    folder = posixpath.dirname(interpreter)
+    own = f"{re.sub('(?i)/Scripts$', '', folder)}/{WINDOWS_SITE}"
+    (base,) = base_folders(machine, [own])
+    versions = [name[6:-4] for name in machine.list_dir(base) if re.fullmatch(r"python3\d+\.dll", name)]
+    user = portable(env.get("PYTHONUSERBASE") or f"{env.get('APPDATA', '')}/Python")
+    sites = [f"{user}/Python{each}/site-packages" for each in versions if not env.get("PYTHONNOUSERSITE")]
+    sites.append(f"{base}/{WINDOWS_SITE}")
+    if (settings := machine.read_text(f"{folder}/../pyvenv.cfg")) is not None:
+        sites = [own, *(sites if INHERITS.search(settings) else ())]
+    return tuple(filter(machine.is_dir, (*map(portable, env.get("PYTHONPATH", "").split(";")), *sites)))
+
+
+def base_folders(machine: Machine, sites: Sequence[str]) -> list[str]:
+    """Where the real python.exe is. The one in a virtualenv only starts that."""
+    for prefix in (each.removesuffix(f"/{WINDOWS_SITE}") for each in sites if each.endswith(WINDOWS_SITE)):
+        home = re.search(r"^home *= *(.*\S)", machine.read_text(f"{prefix}/pyvenv.cfg") or "", re.M)
+        return [portable(home[1]) if home else prefix]
+    return []
+
+
 def library_folders(sites: Sequence[str]) -> tuple[str, ...]:
-    """Where wheels put their shared libraries: the `lib` above `python3.x/site-packages`."""
-    return tuple(
-        dict.fromkeys(site.rpartition("/python3")[0] for site in sites if site.endswith("-packages"))
-    )
+    """Where wheels put their libraries: the `lib` above `python3.x/site-packages`, or `Library/bin`."""
+    return tuple(dict.fromkeys(_library_folder(site) for site in sites if site.endswith("-packages")))
+
+
+def _library_folder(site: str) -> str:
+    if on_windows := re.fullmatch(r"(.*)/(?:Lib|Python3\d+)/site-packages", site):
+        return f"{on_windows[1]}/{WINDOWS_LAYOUT.prefix_libraries}"
+    return site.rpartition("/python3")[0]
 
 
 def package_folder(machine: Machine, sites: Sequence[str], name: str) -> str | None:
@@ -83,7 +114,9 @@ def torch_build(machine: Machine, sites: Sequence[str]) -> tuple[str, str] | Non
     if "__version__" not in values:
         return None
     # version.py has named xpu only since 2.6.
-    if machine.is_file(f"{folder}/lib/libtorch_xpu.so") or values["__version__"].endswith("+xpu"):
+    if any(
+        machine.is_file(f"{folder}/lib/{each}") for each in ("libtorch_xpu.so", "torch_xpu.dll")
+    ) or values["__version__"].endswith("+xpu"):
         return values["__version__"], "xpu"
     return values["__version__"], next((each for each in ("xpu", "cuda", "hip") if each in values), "cpu")
 
@@ -92,7 +125,7 @@ def gpu_frameworks(machine: Machine, sites: Sequence[str]) -> list[str]:
     """Those that can be tried on an Intel GPU, by the names under which they are imported."""
     torch, extension = torch_build(machine, sites), package_folder(machine, sites, IPEX)
     # Before 2.5 the extension brought all the GPU code, to a torch that had none.
-    extended = bool(extension) and machine.is_file(f"{extension}/{MODULES[IPEX][0]}")
+    extended = bool(extension) and any(machine.is_file(f"{extension}/{each}") for each in MODULES[IPEX])
     present = {
         IPEX: bool(torch) and extended,
         "torch": torch is not None and (torch[1] == "xpu" or extended),

@@ -8,26 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .errors import UserError
+from .host import LAYOUT, WINDOWS, native, portable
 from .machine import Machine
 
 TargetKind = Literal["shell", "runtime", "python", "app", "process"]
 
-# Where a prefix, a toolkit or an app keeps its runtime, most specific first.
-RUNTIME_LAYOUTS = (
-    ".",
-    "lib",
-    "latest/lib",
-    "linux/lib",
-    "compiler/latest/lib",
-    "compiler/*/lib",
-    "compiler/*/linux/lib",
-    "*/lib",
-)
-RUNTIME_FILES = ("libsycl.so", "libur_loader.so")
-TOOLKIT_SCRIPTS = ("setvars.sh", "oneapi-vars.sh")
+RUNTIME_FILES, TOOLKIT_SCRIPTS = LAYOUT.runtime_files, LAYOUT.toolkit_scripts
+_RUNTIME_WORDS = "sycl*.dll" if WINDOWS else "libsycl or libur_loader"
 COMPILER_FOLDERS = ("opt/compiler/lib", "compiler/lib/intel64_lin")
 TOOLKIT_COMPONENTS = ("umf", "tcm", "tbb", "mkl", "dnnl", "ccl", "mpi", "pti")
-COMPONENT_LAYOUTS = ("lib", "lib/intel64", "lib/intel64/gcc4.8")
 
 
 class Subject(Struct, frozen=True):
@@ -59,6 +48,8 @@ class Target(Struct, frozen=True):
     """The folders of its Python packages, in the order of import."""
     mapped: tuple[str, ...] = ()
     """The libraries that it was seen to load, which outrank any search."""
+    windows: bool = WINDOWS
+    """Whether its files are Windows' kind. Such a program can be looked at from any system."""
 
     def with_env(self, env: Mapping[str, str]) -> "Target":
         return replace(self, env=dict(env))
@@ -66,13 +57,18 @@ class Target(Struct, frozen=True):
 
 def shell_target(env: Mapping[str, str]) -> Target:
     prefixes = (env.get("VIRTUAL_ENV"), env.get("CONDA_PREFIX"))
-    return Target(Subject("shell"), dict(env), own_folders=tuple(f"{each}/lib" for each in prefixes if each))
+    return Target(
+        Subject("shell"),
+        dict(env),
+        own_folders=tuple(f"{portable(each)}/{LAYOUT.prefix_libraries}" for each in prefixes if each),
+    )
 
 
 def runtime_target(machine: Machine, folder: str, env: Mapping[str, str]) -> Target:
     """The runtime in `folder`, first on the library path as its `setvars.sh` would put it."""
-    library_path = [*runtime_folders(machine, folder), *filter(None, [env.get("LD_LIBRARY_PATH")])]
-    return Target(Subject("runtime", folder), {**env, "LD_LIBRARY_PATH": ":".join(library_path)})
+    name = LAYOUT.library_path
+    entries = [*map(native, runtime_folders(machine, folder)), *filter(None, [env.get(name)])]
+    return Target(Subject("runtime", folder), {**env, name: LAYOUT.separators[0].join(entries)})
 
 
 def holds_runtime(machine: Machine, folder: str) -> bool:
@@ -89,14 +85,16 @@ def runtime_folders(machine: Machine, folder: str) -> list[str]:
     """The folder with the SYCL runtime, then those of the toolkit's other components."""
     if not machine.is_dir(folder):
         raise UserError(f"{folder} is not a folder.")
-    candidates = (path for layout in RUNTIME_LAYOUTS for path in reversed(machine.glob(folder, layout)))
+    candidates = (path for layout in LAYOUT.runtime_places for path in reversed(machine.glob(folder, layout)))
     runtime = next((posixpath.normpath(path) for path in candidates if holds_runtime(machine, path)), None)
     if runtime is None:
-        raise UserError(f"{folder} holds no oneAPI runtime: there is no libsycl or libur_loader in it.")
-    if ":" in runtime or ";" in runtime:
+        raise UserError(f"{folder} holds no oneAPI runtime: there is no {_RUNTIME_WORDS} in it.")
+    if any(mark in runtime for mark in LAYOUT.separators):
         raise UserError(f"{runtime} has a colon or semicolon in its name, which no library path can hold.")
     compiler = posixpath.dirname(runtime)
-    toolkit, component = posixpath.split(posixpath.dirname(compiler.removesuffix("/linux")))
+    toolkit, component = posixpath.split(
+        posixpath.dirname(compiler.removesuffix("/linux").removesuffix("/windows"))
+    )
     if component != "compiler":
         return [runtime]
     own = [path for layout in COMPILER_FOLDERS for path in machine.glob(compiler, layout)]
@@ -104,7 +102,7 @@ def runtime_folders(machine: Machine, folder: str) -> list[str]:
     others = [
         path
         for name in TOOLKIT_COMPONENTS
-        for layout in COMPONENT_LAYOUTS
+        for layout in LAYOUT.component_places
         for path in machine.glob(toolkit, f"{name}/*/{layout}")[::-1]
     ]
     return [runtime, *own, *others]

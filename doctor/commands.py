@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..core.errors import UserError
+from ..core.host import WINDOWS
 from ..core.target import Target
 from .targets import command_target
 
@@ -15,11 +16,19 @@ from .targets import command_target
 def parse_command(text: str, target: Target) -> tuple[str, ...]:
     """Words and quotes are read as a shell reads them. No shell runs it."""
     try:
-        command = tuple(map(os.path.expanduser, shlex.split(text)))
+        command = tuple(map(os.path.expanduser, _words(text)))
     except ValueError as error:
         raise UserError(f"The command cannot be read: {error}.") from error
     require_runnable(command, target)
     return command
+
+
+def _words(text: str) -> list[str]:
+    reader = shlex.shlex(text, posix=True)
+    reader.whitespace_split, reader.commenters = True, ""
+    if WINDOWS:  # There a backslash is part of a path, and an apostrophe part of a name.
+        reader.escape, reader.quotes = "", '"'
+    return list(reader)
 
 
 def require_runnable(command: Sequence[str], target: Target) -> None:

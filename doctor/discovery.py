@@ -10,7 +10,10 @@ from ..core import python_env
 from ..core.installs import Install, find_installs, library_folders
 from ..core.linker import read_elf
 from ..core.machine import Machine
+from ..core.pe import read_pe
 from ..core.target import RUNTIME_FILES, Subject, holds_runtime
+from ..probes import windows
+from ..probes.packages import owner
 from ..probes.process_image import release_of
 from .processes import sycl_processes
 from .shells import login_shell
@@ -75,11 +78,20 @@ def _targets_in(machine: Machine, install: Install) -> Iterator[Found]:
 def _maker(machine: Machine, prefix: str) -> str:
     settings = machine.read_text(f"{prefix}/pyvenv.cfg")
     if settings is None:
-        return "conda environment"
+        return "conda environment" if machine.is_dir(f"{prefix}/conda-meta") else "Python"
     return "uv environment" if "\nuv = " in f"\n{settings}" else "virtualenv"
 
 
 def _release(machine: Machine, folder: str) -> str | None:
     names = (name for name in machine.list_dir(folder) if name.startswith(RUNTIME_FILES))
+    if machine.windows:
+        return _stated_release(machine, f"{folder}/{next(names)}")
     elf = next(filter(None, (read_elf(machine, f"{folder}/{name}") for name in names)), None)
     return release_of(elf) if elf else None
+
+
+def _stated_release(machine: Machine, dll: str) -> str | None:
+    try:
+        return windows.release_of(read_pe(machine, dll).version, owner(machine, dll))
+    except (OSError, ValueError):
+        return None

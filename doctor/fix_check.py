@@ -6,13 +6,16 @@ import shutil
 
 from msgspec.structs import replace
 
-from ..core.errors import Unavailable
+from ..core.errors import Unavailable, UserError
+from ..core.host import native
 from ..core.machine import Machine
 from ..core.target import Target
 from ..native.supervisor import CACHE_VARIABLES, Supervisor
 from ..remedies import files, journal
 from ..remedies.fix import Fix
 from ..remedies.places import absolute_command
+from ..remedies.windows_scopes import LAUNCHER_START
+from . import windows_shell
 from .fixes_in_force import covers, with_fixes
 
 SHELL_SECONDS = 20.0
@@ -24,13 +27,15 @@ PRINT_ENVIRONMENT = f'/usr/bin/env -0 > "${OUTPUT}"'
 def as_started(fix: Fix, target: Target, supervisor: Supervisor) -> Target:
     """The target as the fix's scope really leaves it. Raises Unavailable if the fix does not get through."""
     place = fix.place
-    if not fix.edits:
+    if not fix.edits and not fix.user_variables:
         return with_fixes(
             target, [*(each for each in journal.in_force() if covers(each, target, under_run=True)), fix]
         )
     start = fix.taken_out_of(target.env)
     if place.scope == "service":
         env = start | _service_variables(fix, target, supervisor)
+    elif target.windows:
+        env = _on_windows(fix, start, supervisor)
     else:
         entries = _output_of(_shell_command(fix), start, supervisor).split("\0")
         env = dict(entry.split("=", 1) for entry in entries if "=" in entry)
@@ -39,7 +44,7 @@ def as_started(fix: Fix, target: Target, supervisor: Supervisor) -> Target:
         env |= {name: start[name] for name in (*CACHE_VARIABLES, "PATH") if name in start}
     expected = fix.plan.environment(env)
     for name in fix.plan.names:
-        if set(expected.get(name, "").split(":")) != set(env.get(name, "").split(":")):
+        if set(expected.get(name, "").split(os.pathsep)) != set(env.get(name, "").split(os.pathsep)):
             found = f"is {env[name]}" if name in env else "is not set"
             raise Unavailable(
                 f"In a fresh start, {name} {found}: something else there overrides or skips the fix."
@@ -47,6 +52,26 @@ def as_started(fix: Fix, target: Target, supervisor: Supervisor) -> Target:
     started = target.with_env(env)
     launches_client = bool(target.client) and place.command == absolute_command(target.client, target)
     return replace(started, client=(fix.edits[0].path,)) if launches_client else started
+
+
+def _on_windows(fix: Fix, start: dict[str, str], supervisor: Supervisor) -> dict[str, str]:
+    if fix.user_variables:
+        fresh = windows_shell.login_environment()
+        return start | {name: fresh.get(name.upper(), "") for name in fix.plan.names}
+    first = fix.edits[0].path
+    scripts = Machine().glob(os.path.dirname(first), "*.bat") if "/activate.d/" in first else [first]
+    if fix.place.scope == "app":
+        # Without its first line, the launcher's variables outlive it.
+        all_but_the_start = (files.read(first) or "").partition("\n")[2].rpartition(LAUNCHER_START)[0]
+        scripts = [f"{supervisor.scratch}/launcher.cmd"]
+        files.write(scripts[0], all_but_the_start)
+    try:
+        env = windows_shell.after_batch(
+            scripts, start | {"CONDA_PREFIX": native(fix.place.prefix)} if "/activate.d/" in first else start
+        )
+    except UserError as error:
+        raise Unavailable(str(error)) from error
+    return env | {name: env.pop(name.upper()) for name in fix.plan.names if name.upper() in env}
 
 
 def _shell_command(fix: Fix) -> list[str]:

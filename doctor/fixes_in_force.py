@@ -7,13 +7,20 @@ from msgspec.structs import replace
 
 from ..core.errors import UserError
 from ..core.facts.fixes import FixStatus
+from ..core.host import WINDOWS
 from ..core.knowledge import table
 from ..core.machine import Machine
 from ..core.target import Target
+from ..core.win32 import registry_value
 from ..remedies import journal
 from ..remedies.fix import Fix
 from ..remedies.guidance import resumes_after
 from ..remedies.places import absolute_command, environment_prefix
+
+PREFETCH_KEY = (
+    r"HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Control\Session Manager"
+    r"\Memory Management\PrefetchParameters"
+)
 
 
 def current_fixes() -> list[Fix]:
@@ -24,7 +31,7 @@ def current_fixes() -> list[Fix]:
 def covers(fix: Fix, target: Target, under_run: bool = False) -> bool:
     """Whether the target's programs get the fix when they are started in the way that it asks."""
     place = fix.place
-    if place.scope in ("guided", "service") or not fix.plan.names:
+    if place.scope in ("guided", "service") or not fix.plan.names or target.windows != WINDOWS:
         return False
     if target.subject.kind == "process":  # It keeps the environment that it started with.
         return fix.is_active_in(target.env)
@@ -81,6 +88,9 @@ def undo(fixes: Sequence[Fix], cancel: Event) -> None:
 
 
 def boot_id() -> str:
+    if WINDOWS:
+        counter = registry_value(PREFETCH_KEY, "BootId")
+        return str(counter.data) if counter else ""
     return Machine().read_text("/proc/sys/kernel/random/boot_id") or ""
 
 

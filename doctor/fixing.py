@@ -15,7 +15,7 @@ from ..core.knowledge import offer
 from ..core.machine import Machine
 from ..core.target import Target
 from ..core.trials import Attempt
-from ..remedies import journal
+from ..remedies import journal, user_variables
 from ..remedies.catalog import is_automatic, plan_for
 from ..remedies.fix import Fix, Place
 from ..remedies.loader import NeedsConsent, NeedsDownload
@@ -63,7 +63,9 @@ class Treatment:
     def offer(self, remedy: str) -> Offer:
         """Any remedy, whether or not a finding offers it, with its trial if it has had one."""
         attempt = self.report.snapshot.attempt(remedy)
-        return replace(offer(remedy), proven=attempt.proven, trial=attempt.why) if attempt else offer(remedy)
+        offered = (each for finding in self.report.findings for each in finding.remedies if each.id == remedy)
+        found = next(offered, None) or offer(remedy)
+        return replace(found, proven=attempt.proven, trial=attempt.why) if attempt else found
 
     def recommended(self, offers: list[Offer]) -> Offer | None:
         """The best proven one; else the best that is ready to apply; else the best guided one."""
@@ -77,7 +79,7 @@ class Treatment:
 
     def plan(self, remedy: str, fix_id: int | None = None) -> Plan:
         """Raises Unavailable."""
-        folder = str(journal.folder_of(fix_id or journal.next_id()))
+        folder = journal.folder_of(fix_id or journal.next_id()).as_posix()
         return plan_for(remedy, Case(self.report.snapshot, self.target, Machine(), folder, self.choices))
 
     def obstacle(self, remedy: str) -> Unavailable | None:
@@ -154,7 +156,7 @@ class Treatment:
     def _draft(self, remedy: str, place: Place, fix_id: int, fixes: list[Fix]) -> Fix:
         guided = place.scope == "guided"
         plan = Plan(remedy) if guided else self.plan(remedy, fix_id)
-        edits, usage = deliver(plan, place, fix_id, self.target.env)
+        edits, usage, variables = deliver(plan, place, fix_id, self.target.env)
         inherited = {path for each in fixes for path in each.created}
         paths = dict.fromkeys(path for edit in edits for path in _with_parents(edit.path))
         return Fix(
@@ -169,6 +171,7 @@ class Treatment:
             previous={name: self.target.env[name] for name in plan.variables if name in self.target.env},
             created=tuple(path for path in paths if path in inherited or not os.path.exists(path)),
             boot=boot_id(),
+            user_variables=user_variables.planned(variables, fixes),
         )
 
     def _is_same(self, fix: Fix, remedy: str, place: Place) -> bool:

@@ -14,6 +14,7 @@ from ..core.facts.history import SinceHealthy, SinceRun
 from ..core.facts.programs import ProgramRun
 from ..core.findings import Report
 from ..core.folders import state_folder
+from ..core.host import host_name
 from ..core.snapshot import Reading, Snapshot, reading_of
 from ..core.target import Subject
 from ..rules.engine import diagnose
@@ -131,5 +132,5 @@ def _keep(shelf: Shelf, snapshot: Snapshot) -> None:
 
 def _file(shelf: Shelf, subject: Subject) -> Path:
     # Machines may share a home, and one's health says nothing of another's.
-    name = os.fsencode(f"{os.uname().nodename}\0{subject.kind}\0{subject.path}")
+    name = os.fsencode(f"{host_name()}\0{subject.kind}\0{subject.path}")
     return state_folder() / shelf / f"{hashlib.sha256(name).hexdigest()[:24]}.json"

@@ -9,7 +9,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ..core.errors import UserError
+from ..core.host import WINDOWS
 from ..core.target import RUNTIME_FILES, Subject, Target
+from . import windows_processes
 from .shells import parse_environment
 
 MAPPED_LIBRARY = re.compile(rb" (/[^\n]*?\.so(?:\.[\w.]+)?)(?: \(deleted\))?$", re.M)
@@ -18,6 +20,8 @@ DECIDING_FILES = (*RUNTIME_FILES, "libstdc++.so", "libze_loader.so", "libOpenCL.
 
 
 def process_target(pid: str) -> Target:
+    if WINDOWS:
+        return windows_processes.process_target(pid)
     folder = f"/proc/{pid}"
     if not pid.isdecimal() or not os.path.isdir(folder):
         raise UserError(f"There is no process {pid}.")
@@ -55,6 +59,8 @@ def having_loaded(target: Target, libraries: Sequence[str]) -> Target:
 
 def gpu_process_under(pid: int) -> Target | None:
     """The first of this process and its descendants to have a runtime mapped, or else the process itself."""
+    if WINDOWS:
+        return windows_processes.gpu_process_under(pid)
     family = [str(pid)]
     for member in family:
         with suppress(OSError, UserError):
@@ -69,6 +75,9 @@ def gpu_process_under(pid: int) -> Target | None:
 
 def sycl_processes() -> Iterator[tuple[str, str, str]]:
     """The id, the name and the runtime file of each process that we may examine and that has one mapped."""
+    if WINDOWS:
+        yield from windows_processes.sycl_processes()
+        return
     for pid in sorted(filter(str.isdecimal, os.listdir("/proc")), key=int):
         try:
             maps = _read(pid, "maps")

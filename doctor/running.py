@@ -1,8 +1,10 @@
 """Runs the user's program with the fixes in force, and notes how it ends."""
 
 import os
+import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,18 +12,25 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..core.facts.programs import ProgramRun
+from ..core.host import STOP_SIGNALS, WINDOWS
 from ..core.machine import Machine
 from ..core.target import Target
 from ..core.text import plain
 from ..native.supervisor import signal_name
 from .fixes_in_force import covers, current_fixes, with_fixes
 from .processes import gpu_process_under, having_loaded
-from .streams import Relay
 
-FORWARDED = (signal.SIGTERM, signal.SIGHUP)
-# The terminal sends these to the program itself.
-LEFT_TO_PROGRAM = (signal.SIGINT, signal.SIGQUIT)
-STOPPED_BY_USER = (*FORWARDED, *LEFT_TO_PROGRAM, signal.SIGPIPE)
+# The terminal sends those that are left to the program to it directly.
+if sys.platform == "win32":
+    from .windows_streams import Relay
+
+    LEFT_TO_PROGRAM = (signal.SIGINT, signal.SIGBREAK)
+    STOPPED_BY_USER = (0xC000013A,)
+else:
+    from .streams import Relay
+
+    LEFT_TO_PROGRAM = (signal.SIGINT, signal.SIGQUIT)
+    STOPPED_BY_USER = tuple(128 + each for each in (*STOP_SIGNALS, *LEFT_TO_PROGRAM, signal.SIGPIPE))
 QUICKEST_LOOK, SLOWEST_LOOK = 0.01, 2.0
 
 
@@ -46,19 +55,26 @@ def under_fixes(target: Target) -> Prepared:
 def run_program(command: Sequence[str], target: Target) -> Ended:
     """Must be called on the main thread. Raises OSError if the program cannot be started."""
     relay = Relay(leave_terminal_alone=_is_interactive_shell(command))
+    # Windows would search our own PATH, and only for an .exe.
+    found = shutil.which(command[0], path=target.env.get("PATH")) if WINDOWS else None
     try:
         process = subprocess.Popen(
-            command, env=target.env, stdout=relay.stdout, stderr=relay.stderr, close_fds=False
+            [found or command[0], *command[1:]],
+            env=target.env,
+            stdout=relay.stdout,
+            stderr=relay.stderr,
+            close_fds=False,
         )
     finally:
         relay.release_program_ends()
     previous = {
-        each: signal.signal(each, lambda number, _: process.send_signal(number)) for each in FORWARDED
+        each: signal.signal(each, lambda number, _: process.send_signal(number)) for each in STOP_SIGNALS
     }
     previous |= {each: signal.signal(each, signal.SIG_IGN) for each in LEFT_TO_PROGRAM}
-    previous[signal.SIGWINCH] = signal.signal(
-        signal.SIGWINCH, lambda _number, _frame: relay.follow_window_size()
-    )
+    if not WINDOWS:
+        previous[signal.SIGWINCH] = signal.signal(
+            signal.SIGWINCH, lambda _number, _frame: relay.follow_window_size()
+        )
     seen = _watch(process, relay)
     relay.finish()
     for each, handler in previous.items():
@@ -69,7 +85,7 @@ def run_program(command: Sequence[str], target: Target) -> Ended:
     run = ProgramRun(tuple(map(plain, command)), status, signal_name(status), relay.output, libraries)
     target = replace(target, client=())
     if seen and seen.own_folders:  # A wrapper may have started another program, with other variables.
-        is_same = target.program and os.path.realpath(target.program) == seen.program
+        is_same = target.program and Machine().real_path(target.program) == seen.program
         target = replace(target, env=seen.env) if is_same else replace(seen, subject=target.subject)
     return Ended(run, having_loaded(target, libraries) if seen and seen.own_folders else target)
 
@@ -96,4 +112,4 @@ def _is_interactive_shell(command: Sequence[str]) -> bool:
 
 
 def calls_for_diagnosis(status: int) -> bool:
-    return status != 0 and status - 128 not in STOPPED_BY_USER
+    return status != 0 and status not in STOPPED_BY_USER

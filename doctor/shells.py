@@ -1,13 +1,14 @@
 """The environment that a login shell or a toolkit's script leaves behind."""
 
 import os
-import pwd
 import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 
 from ..core.errors import UserError
+from ..core.host import WINDOWS
+from . import windows_shell
 
 SECONDS = 15.0
 MARK = "XPU_DOCTOR_ENVIRONMENT_FOLLOWS"
@@ -15,8 +16,12 @@ PRINT_ENVIRONMENT = f"echo {MARK}; exec /usr/bin/env -0"
 
 
 def login_shell() -> str:
+    if WINDOWS:
+        return windows_shell.command_prompt()
     if shell := os.environ.get("SHELL"):
         return shell
+    import pwd
+
     try:
         return pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh"
     except KeyError:  # A container's user need not be in /etc/passwd.
@@ -24,12 +29,16 @@ def login_shell() -> str:
 
 
 def after_login(shell: str, env: Mapping[str, str]) -> dict[str, str]:
+    if WINDOWS:
+        return windows_shell.login_environment()
     # Every shell takes a dash before its name to mean a login. Most .bashrc files act only if interactive.
     return _environment(shell, [f"-{os.path.basename(shell)}", "-i", "-c", PRINT_ENVIRONMENT], env, shell)
 
 
 def after_sourcing(script: str, env: Mapping[str, str]) -> dict[str, str]:
     # Without --force, setvars.sh does nothing where any toolkit has been sourced before.
+    if WINDOWS:
+        return windows_shell.after_batch([script], env, "--force")
     command = ["bash", "-c", f'source "$1" --force || exit; {PRINT_ENVIRONMENT}', "bash", script]
     return _environment("/bin/bash", command, env, script)
 

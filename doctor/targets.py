@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from ..core import python_env
 from ..core.elf import Elf
 from ..core.errors import UserError
+from ..core.host import LAYOUT, WINDOWS, absolute, portable
 from ..core.knowledge import ASSETS
 from ..core.linker import EM_X86_64, Linker, read_elf
 from ..core.machine import Machine
+from ..core.pe import is_pe
 from ..core.target import (
     TOOLKIT_SCRIPTS,
     Subject,
@@ -21,6 +23,7 @@ from ..core.target import (
     runtime_target,
     shell_target,
 )
+from .windows_targets import pe_target
 
 PYTHON_CLIENT = os.path.join(ASSETS, "clients", "python_client.py")
 # Where an app keeps the GPU plugins that it opens by hand, from the folder of its executable.
@@ -38,7 +41,7 @@ def target_for(subject: Subject, machine: Machine) -> Target:
     """Another system's programs do not run with this shell's variables, so its target has none."""
     env = dict(os.environ) if machine.live else {}
     if subject == Subject("shell"):
-        return _environment_target(machine, env)
+        return replace(_environment_target(machine, env), windows=machine.windows)
     if subject.kind in ("shell", "process") and not machine.live:
         raise UserError("Another system has no login shell or running process to examine.")
     if subject.kind == "shell":
@@ -54,7 +57,7 @@ def target_for(subject: Subject, machine: Machine) -> Target:
     named = subject.path
     if subject.kind != "runtime" and not os.path.exists(named):
         named = _on_path(machine, named, env) or named
-    path = os.path.abspath(named).removeprefix(machine.root) or "/"
+    path = absolute(named).removeprefix(machine.root) or "/"
     builders = {"runtime": _toolkit_target, "python": _python_target, "app": _app_target}
     return builders[subject.kind](machine, path, env)
 
@@ -64,7 +67,7 @@ def command_target(argv: Sequence[str], env: Mapping[str, str]) -> Target:
     machine = Machine()
     found = _on_path(machine, argv[0], env) if argv else None
     try:
-        target = _app_target(machine, os.path.abspath(found), env) if found else None
+        target = _app_target(machine, absolute(found), env) if found else None
     except UserError:
         target = None
     return replace(target or _environment_target(machine, env), client=tuple(argv))
@@ -72,7 +75,7 @@ def command_target(argv: Sequence[str], env: Mapping[str, str]) -> Target:
 
 def subject_at(path: str) -> Subject:
     """What a file or folder that the user has picked stands for."""
-    machine = Machine()
+    machine, path = Machine(), portable(path)
     if machine.is_dir(path):
         is_python = python_env.is_prefix(machine, path) and python_env.interpreter_in(machine, path)
         return Subject("python" if is_python else "runtime", path)
@@ -84,7 +87,7 @@ def subject_at(path: str) -> Subject:
 def _environment_target(machine: Machine, env: Mapping[str, str]) -> Target:
     """A shell. Where its active Python environment uses the GPU, that decides which libraries are loaded."""
     shell, prefix = shell_target(env), env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
-    interpreter = python_env.interpreter_in(machine, prefix) if prefix else None
+    interpreter = python_env.interpreter_in(machine, portable(prefix)) if prefix else None
     if interpreter is None:
         return shell
     sites = python_env.site_folders(machine, interpreter, env)
@@ -103,7 +106,7 @@ def _toolkit_target(machine: Machine, folder: str, env: Mapping[str, str]) -> Ta
     from .shells import after_sourcing
 
     sourced = after_sourcing(script, env)
-    if sourced.get("LD_LIBRARY_PATH") == env.get("LD_LIBRARY_PATH"):
+    if sourced.get(LAYOUT.library_path) == env.get(LAYOUT.library_path):
         return runtime_target(machine, folder, sourced)
     return target.with_env(sourced)
 
@@ -130,6 +133,8 @@ def _python_target(machine: Machine, path: str, env: Mapping[str, str]) -> Targe
 
 
 def _app_target(machine: Machine, path: str, env: Mapping[str, str]) -> Target:
+    if is_pe(machine, path) and not _is_python(machine, path):
+        return pe_target(machine, path, env)
     program = _executable_behind(machine, path, env)
     if _is_python(machine, program):
         target = replace(_python_target(machine, program, env), client=())
@@ -150,6 +155,12 @@ def _app_target(machine: Machine, path: str, env: Mapping[str, str]) -> Target:
 
 def _executable_behind(machine: Machine, path: str, env: Mapping[str, str]) -> str:
     """The file itself or, for a script, its interpreter."""
+    if machine.windows and machine.is_file(path):
+        interpreter = (
+            "python" if path.endswith(".py") else "cmd" if path.lower().endswith((".bat", ".cmd")) else None
+        )
+        if found := path if is_pe(machine, path) else interpreter and _on_path(machine, interpreter, env):
+            return absolute(found)
     for _ in range(SCRIPT_DEPTH):
         start = machine.read_bytes(path, 256) or b""
         words = os.fsdecode(start[2:].partition(b"\n")[0]).split() if start.startswith(b"#!") else []
@@ -174,10 +185,16 @@ def _executable_behind(machine: Machine, path: str, env: Mapping[str, str]) -> s
 
 def _is_python(machine: Machine, path: str) -> bool:
     names = (posixpath.basename(path), posixpath.basename(machine.real_path(path)))
-    return any(map(python_env.INTERPRETER_NAME.fullmatch, names)) and read_elf(machine, path) is not None
+    if not any(map(python_env.INTERPRETER_NAME.fullmatch, names)):
+        return False
+    return is_pe(machine, path) if machine.windows else read_elf(machine, path) is not None
 
 
 def _on_path(machine: Machine, name: str, env: Mapping[str, str]) -> str | None:
+    if WINDOWS:
+        import shutil
+
+        return shutil.which(name, path=env.get("PATH"))
     if "/" in name:
         return name if machine.is_file(name) else None
     paths = (posixpath.join(folder, name) for folder in env.get("PATH", os.defpath).split(":"))

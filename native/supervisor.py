@@ -16,13 +16,17 @@ import msgspec
 from msgspec.structs import replace
 
 from ..core.errors import Cancelled
+from ..core.host import WINDOWS
 from ..core.trials import Ending
+from . import windows
 from .messages import Calling, Finished, Job, Message, Yielded
 
 A = TypeVar("A")
 R = TypeVar("R")
 
-LAUNCHER = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(os.path.abspath(__file__)), "launch.py")]
+# A Windows virtualenv's python.exe starts the real one, before it can be put in a job.
+PYTHON: str = vars(sys)["_base_executable"] if WINDOWS else sys.executable
+LAUNCHER = [PYTHON, "-I", "-S", os.path.join(os.path.dirname(os.path.abspath(__file__)), "launch.py")]
 START_SECONDS = 20.0
 KILL_SECONDS = 2.0
 POLL_SECONDS = 0.05
@@ -102,6 +106,8 @@ class Supervisor:
 
 def signal_name(status: int) -> str | None:
     """The signal behind an exit status, as Python or a wrapping shell reports it."""
+    if WINDOWS:
+        return windows.crash_name(status)
     number = -status if status < 0 else status - 128
     return next((each.name for each in signal.Signals if each == number), None)
 
@@ -111,7 +117,7 @@ def _abrupt_ending(status: int | None, call: str, seconds: float) -> Ending:
         return Ending("hung", call, f"no answer in {seconds:g} s")
     if name := signal_name(status):
         return Ending("crashed", call, name)
-    return Ending("error", call, f"exit status {status}")
+    return Ending("error", call, f"exit status {status:#x}" if status >> 31 > 0 else f"exit status {status}")
 
 
 class _Child:
@@ -130,21 +136,26 @@ class _Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if job else subprocess.STDOUT,
             start_new_session=True,
+            creationflags=windows.CREATE_NO_WINDOW if WINDOWS else 0,
         )
+        self._job = windows.Job(self._process.pid) if WINDOWS else None
         self._collector = Thread(target=self._collect_output, daemon=True)
         self._collector.start()
         if job:
             Thread(target=self._collect_lines, daemon=True).start()
         assert self._process.stdin
-        with suppress(BrokenPipeError), self._process.stdin as stdin:
+        with suppress(OSError), self._process.stdin as stdin:
             stdin.write(job)
 
     def __enter__(self) -> "_Child":
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        if self._job:
+            self._job.close()
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(KILL_SECONDS)
         self._collector.join(POLL_SECONDS * 4)

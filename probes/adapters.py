@@ -8,6 +8,7 @@ from ..core.facts.software import GRAPH_EXTENSION, Adapter, AdapterKind, Adapter
 from ..core.linker import Loaded
 from .engine import Inquiry, probe
 from .process_image import release_of
+from .windows import on_windows, read_adapters
 
 TELLING_NAMES = (
     "isGraphCaptureActive",
@@ -24,6 +25,7 @@ LINKED_IN_MARKS: dict[AdapterKind, bytes] = {
 
 
 @probe(Adapters)
+@on_windows(read_adapters)
 def adapters(inquiry: Inquiry) -> Adapters:
     image = inquiry.image
     host = image.ur_loader or image.sycl

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from ..core.errors import NotApplicable, Unavailable
 from ..core.facts.cache import Cache, CacheShare, Flaw, FlawedEntry
+from ..core.host import WINDOWS, portable
 from .cache_entry import Binary, Source, read_binary, read_source
 from .engine import Inquiry, probe
+from .windows import require_own_system
 
 ENTRY_FILE = re.compile(r"(\d+)\.(bin|src|lock)")
 DEPTH = 4
@@ -28,12 +30,16 @@ class Entry(NamedTuple):
 
 
 def cache_folder(env: Mapping[str, str]) -> str | None:
+    if WINDOWS:
+        default = env.get("APPDATA") and f"{env['APPDATA']}/libsycl_cache"
+        return portable(env.get("SYCL_CACHE_DIR") or default or "") or None
     home = env.get("XDG_CACHE_HOME") or (env.get("HOME") and f"{env['HOME']}/.cache")
     return env.get("SYCL_CACHE_DIR") or (f"{home}/libsycl_cache" if home else None)
 
 
 @probe(Cache, seconds=60)
 def cache(inquiry: Inquiry) -> Cache:
+    require_own_system(inquiry)
     machine, folder = inquiry.machine, cache_folder(inquiry.target.env)
     if folder is None and not machine.live:
         folder = next(iter(machine.glob("/", "home/*/.cache/libsycl_cache")), "/root/.cache/libsycl_cache")

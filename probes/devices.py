@@ -4,6 +4,7 @@ from ..core.errors import NotApplicable
 from ..core.facts.devices import Api, Device, Devices, Listing
 from ..core.facts.software import Adapters, Libraries
 from .engine import Inquiry, probe
+from .windows import require_own_system
 
 UR_APIS: dict[str, Api] = {
     "level-zero-v1": "ur-level-zero",
@@ -15,6 +16,7 @@ UR_APIS: dict[str, Api] = {
 
 @probe(Devices, loads_drivers=True)
 def devices(inquiry: Inquiry) -> Devices:
+    require_own_system(inquiry)
     supervisor = inquiry.supervisor
     from concurrent.futures import ThreadPoolExecutor
 

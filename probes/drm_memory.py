@@ -1,7 +1,6 @@
 """A card's video memory, asked of the kernel through its render node. This needs no root."""
 
 import ctypes
-import fcntl
 import os
 import struct
 from collections.abc import Callable
@@ -41,11 +40,17 @@ def _reply(query: Callable[[int, int, int], int], descriptor: int) -> bytes:
 
 
 def _ask_xe(descriptor: int, size: int, address: int) -> int:
-    answer = fcntl.ioctl(descriptor, XE_QUERY, struct.pack("<QIIQ16x", 0, XE_MEMORY_REGIONS, size, address))
+    answer = _ioctl(descriptor, XE_QUERY, struct.pack("<QIIQ16x", 0, XE_MEMORY_REGIONS, size, address))
     return struct.unpack_from("<I", answer, 12)[0]
 
 
 def _ask_i915(descriptor: int, size: int, address: int) -> int:
     item = ctypes.create_string_buffer(struct.pack("<QiIQ", I915_MEMORY_REGIONS, size, 0, address))
-    fcntl.ioctl(descriptor, I915_QUERY, struct.pack("<IIQ", 1, 0, ctypes.addressof(item)))
+    _ioctl(descriptor, I915_QUERY, struct.pack("<IIQ", 1, 0, ctypes.addressof(item)))
     return struct.unpack_from("<i", item.raw, 8)[0]
+
+
+def _ioctl(descriptor: int, request: int, argument: bytes) -> bytes:
+    import fcntl  # Windows has none, and imports every probe.
+
+    return fcntl.ioctl(descriptor, request, argument)

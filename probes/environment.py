@@ -17,6 +17,7 @@ SECRET = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|_KEY$")
 @probe(Environment)
 def environment(inquiry: Inquiry) -> Environment:
     variables = sorted(inquiry.target.env.items())
+    relevant = re.compile(f"PATH|{RELEVANT.pattern}", re.I) if inquiry.target.windows else RELEVANT
     return Environment(
-        {name: value for name, value in variables if RELEVANT.fullmatch(name) and not SECRET.search(name)}
+        {name: value for name, value in variables if relevant.fullmatch(name) and not SECRET.search(name)}
     )

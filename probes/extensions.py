@@ -4,10 +4,12 @@ from ..core.errors import NotApplicable, Unavailable
 from ..core.facts.devices import DriverExtensions, Extensions
 from ..core.facts.software import Libraries
 from .engine import Inquiry, probe
+from .windows import require_own_system
 
 
 @probe(Extensions, loads_drivers=True)
 def extensions(inquiry: Inquiry) -> Extensions:
+    require_own_system(inquiry)
     supervisor = inquiry.supervisor
     from ..native.backends import list_extensions, route_to
 

@@ -10,6 +10,7 @@ from ..core.errors import NotApplicable
 from ..core.facts.hardware import GpuMemory, Gpus, MemoryUser
 from ..core.machine import Machine
 from .engine import Inquiry, probe
+from .windows import linux_only
 
 CLIENT = re.compile(r"^drm-(client-id|pdev):\s*(\S+)", re.M)
 RESIDENT = re.compile(r"^drm-resident-(?:vram|local)\d+:\s*(\d+) ?(KiB|MiB)?", re.M)
@@ -18,6 +19,7 @@ USERS_KEPT = 20
 
 
 @probe(GpuMemory)
+@linux_only
 def gpu_memory(inquiry: Inquiry) -> GpuMemory:
     """Reads lines like `drm-resident-vram0: 23992 KiB`, which i915 calls `local0`."""
     machine = inquiry.machine

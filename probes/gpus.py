@@ -12,6 +12,7 @@ from ..core.machine import Machine
 from . import pci_config
 from .engine import Inquiry, probe
 from .render_nodes import device_files, render_node
+from .windows import on_windows, read_gpus
 
 DISPLAY_CLASS = 0x03
 VRAM_BAR = 2
@@ -20,6 +21,7 @@ OTHER_VENDORS = {0x10DE: "NVIDIA GPU", 0x1002: "AMD GPU"}
 
 
 @probe(Gpus)
+@on_windows(read_gpus)
 def gpus(inquiry: Inquiry) -> Gpus:
     machine = inquiry.machine
     if not machine.is_dir("/sys/bus/pci") and not machine.is_dir("/sys/class/drm"):
@@ -44,6 +46,15 @@ def _with_firmware(machine: Machine, card: PciGpu) -> PciGpu:
     return replace(card, firmware_installed=any(machine.glob(each, pattern) for each in folders))
 
 
+def identify(address: str, vendor: int, device: int) -> PciGpu:
+    if vendor != INTEL:
+        return PciGpu(address, vendor, device, OTHER_VENDORS.get(vendor, "Display adapter"))
+    model = gpu_model(device)
+    # An integrated GPU always stands at device 2 of the root bus.
+    discrete = model.family.discrete if model else not address.endswith(":00:02.0")
+    return PciGpu(address, vendor, device, model.name if model else f"Intel GPU {device:04x}", discrete)
+
+
 def _card(machine: Machine, folder: str) -> PciGpu | None:
     uevent = dict(re.findall(r"^(\w+)=(\S*)", machine.read_text(f"{folder}/uevent") or "", re.M))
     ids = re.fullmatch(r"([0-9a-fA-F]{4}):([0-9a-fA-F]{4})", uevent.get("PCI_ID", ""))
@@ -54,27 +65,18 @@ def _card(machine: Machine, folder: str) -> PciGpu | None:
     address = uevent.get("PCI_SLOT_NAME") or posixpath.basename(folder)
     bound = posixpath.basename(machine.real_path(f"{folder}/driver"))
     driver = uevent.get("DRIVER") or (None if bound == "driver" else bound)
+    card = replace(identify(address, vendor, device), driver=driver)
     if vendor != INTEL:
-        return PciGpu(address, vendor, device, OTHER_VENDORS.get(vendor, "Display adapter"), driver=driver)
-
-    model = gpu_model(device)
-    # An integrated GPU always stands at device 2 of the root bus.
-    discrete = model.family.discrete if model else not address.endswith(":00:02.0")
+        return card
     node = render_node(machine, folder)
-    name = model.name if model else f"Intel GPU {device:04x}"
-    if not discrete:
-        return PciGpu(address, vendor, device, name, False, driver, render_node=node)
+    if not card.discrete:
+        return replace(card, render_node=node)
     resizable = pci_config.resizable_bar(machine.read_bytes(f"{folder}/config") or b"", VRAM_BAR)
     assigned = pci_config.assigned_size(machine.read_text(f"{folder}/resource") or "", VRAM_BAR)
     mask = re.fullmatch(r"[0-9a-fA-F]+", machine.read_text(f"{folder}/resource{VRAM_BAR}_resize") or "")
     offered = pci_config.sizes_in_mask(int(mask[0], 16)) if mask else resizable.supported if resizable else ()
-    return PciGpu(
-        address,
-        vendor,
-        device,
-        name,
-        discrete=True,
-        driver=driver,
+    return replace(
+        card,
         virtual_function=machine.exists(f"{folder}/physfn"),
         bar_bytes=assigned or (resizable.size if resizable else None),
         supported_bar_bytes=offered,

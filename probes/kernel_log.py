@@ -8,6 +8,7 @@ from ..core.errors import NotApplicable, Unavailable
 from ..core.facts.hardware import Gpus, KernelLog
 from ..core.machine import Machine
 from .engine import Inquiry, probe
+from .windows import linux_only
 
 SAVED_LOGS = ("/sos_commands/kernel/dmesg", "/var/log/dmesg", "/var/log/kern.log")
 GPU_LINE = re.compile(r"\b(?:i915|xe)(?: [0-9a-f]{4}:|: |_).*|Fence expiration time out.*")
@@ -16,6 +17,7 @@ LINES_KEPT = 300
 
 
 @probe(KernelLog)
+@linux_only
 def kernel_log(inquiry: Inquiry) -> KernelLog:
     """Reads lines like `xe 0000:03:00.0: [drm] Using GuC firmware from xe/bmg_guc_70.bin version 70.44.1`."""
     if not inquiry.need(Gpus).intel:

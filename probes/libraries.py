@@ -9,6 +9,7 @@ from ..core.machine import Machine
 from .engine import Inquiry, probe
 from .packages import owner
 from .process_image import release_of
+from .windows import on_windows, read_libraries
 
 TELLING_STRINGS: dict[Role, tuple[str, ...]] = {
     "level-zero-driver": (GRAPH_EXTENSION,),
@@ -18,6 +19,7 @@ COMPILERS = ("libigc.so.2", "libigc.so.1")
 
 
 @probe(Libraries)
+@on_windows(read_libraries)
 def libraries(inquiry: Inquiry) -> Libraries:
     image, icds = inquiry.image, inquiry.get(Icds)
     linker = image.linker

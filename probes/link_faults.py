@@ -12,6 +12,7 @@ from ..core.installs import find_installs, library_folders
 from ..core.linker import Linker, Loaded, read_elf
 from ..core.search_path import SYSTEM_FOLDERS
 from ..core.target import app_folders
+from .dll_search import COPIES_KEPT, DllSearch
 from .engine import Inquiry, probe
 from .process_image import ADAPTER_FILES, LEVEL_ZERO_LOADER
 
@@ -22,18 +23,17 @@ ESSENTIAL: dict[Role, Layer] = {
     "level-zero-loader": "loader",
     "level-zero-driver": "driver",
 }
-COPIES_KEPT = 8
 
 
 @probe(Leads)
 def link_faults(inquiry: Inquiry) -> Leads:
     layers: dict[LinkFault, Layer] = {}
-    for layer, faults in _faults(inquiry):
+    search = (DllSearch if inquiry.target.windows else _Search)(inquiry)
+    for layer, faults in (*_faults(inquiry), *search.missing_parts()):
         for fault in faults:
             layers.setdefault(fault, layer)
     if not layers:
         raise NotApplicable("No library is lacking.")
-    search = _Search(inquiry)
     return Leads(tuple(search.lead(fault, layer) for fault, layer in layers.items()))
 
 
@@ -52,16 +52,23 @@ def _faults(inquiry: Inquiry) -> Iterator[tuple[Layer, tuple[LinkFault, ...]]]:
     if any(each.faults for each in level_zero) and (choice := inquiry.get(AdapterChoice)):
         in_use = [each for each in level_zero if choice.adapter in (None, each.kind)]
         yield "adapter", tuple(fault for each in in_use for fault in each.faults)
-    name, loader = ADAPTER_FILES["level-zero-v1"], inquiry.image.ur_loader
-    has_one = any(inquiry.machine.is_file(f"{folder}/{name}") for folder in inquiry.target.own_folders)
-    if loader and has_one and not level_zero and not adapters.forced:
-        yield "adapter", (LinkFault(loader.path, name),)
 
 
 class _Search:
     def __init__(self, inquiry: Inquiry) -> None:
         self._machine, self._target, self._linker = inquiry.machine, inquiry.target, inquiry.image.linker
-        self._runtime_folder = inquiry.image.runtime_folder
+        self._runtime_folder, self._ur_loader = inquiry.image.runtime_folder, inquiry.image.ur_loader
+        self._adapters = inquiry.get(Adapters)
+
+    def missing_parts(self) -> Iterator[tuple[Layer, tuple[LinkFault, ...]]]:
+        """What is opened by name, and so is no file's dependency."""
+        name, adapters = ADAPTER_FILES["level-zero-v1"], self._adapters
+        if not adapters or adapters.forced or adapters.get("level-zero-v1") or adapters.get("level-zero-v2"):
+            return
+        if self._ur_loader and any(
+            self._machine.is_file(f"{each}/{name}") for each in self._target.own_folders
+        ):
+            yield "adapter", (LinkFault(self._ur_loader.path, name),)
 
     def lead(self, fault: LinkFault, layer: Layer) -> Lead:
         name, copies = fault.name, self._copies(fault.name, fault) if fault.name else []

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from ..core.facts.software import Icd, Icds
 from .engine import Inquiry, probe
+from .windows import on_windows, read_icds
 
 SYSTEM_VENDORS = "/etc/OpenCL/vendors"
 
 
 @probe(Icds)
+@on_windows(read_icds)
 def opencl_icds(inquiry: Inquiry) -> Icds:
     machine, image = inquiry.machine, inquiry.image
     registered = dict.fromkeys(_registered(inquiry), True)

@@ -28,15 +28,18 @@ def _listing(machine: Machine, folder: str, pattern: str, entry: str) -> Iterato
 
 def _pip(machine: Machine, path: str) -> Iterator[Package]:
     folder, file = posixpath.split(path)
-    for site in machine.glob(folder, "python3*/site-packages"):
-        for name in _listing(machine, site, "{}/RECORD", f"../../{file},"):
+    layout, entry = ("python3*", f"../../{file},")
+    if folder.endswith("/Library/bin"):
+        layout, entry = "../../Lib", f"Library/bin/{file},"
+    for site in machine.glob(folder, f"{layout}/site-packages"):
+        for name in _listing(machine, site, "{}/RECORD", entry):
             project, _, version = name.removesuffix(".dist-info").rpartition("-")
             yield Package("pip", project.replace("_", "-"), version)
 
 
 def _conda(machine: Machine, path: str) -> Iterator[Package]:
-    prefix, _, rest = path.rpartition("/lib/")
-    for name in _listing(machine, f"{prefix}/conda-meta", "{}", f'"lib/{rest}"'):
+    prefix, place, rest = path.rpartition("/Library/" if "/Library/bin/" in path else "/lib/")
+    for name in _listing(machine, f"{prefix}/conda-meta", "{}", f'"{place[1:]}{rest}"'):
         yield Package("conda", *name.rsplit("-", 2)[:2])
 
 

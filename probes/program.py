@@ -12,9 +12,11 @@ from ..core.search_path import DYNAMIC_LINKER
 from ..core.target import Target
 from .engine import Inquiry, probe
 from .process_image import ProcessImage
+from .windows import on_windows, read_program
 
 
 @probe(Program)
+@on_windows(read_program)
 def program(inquiry: Inquiry) -> Program:
     if inquiry.target.program is None:
         raise NotApplicable("The target is no program.")

@@ -1,5 +1,6 @@
 """The GPU packages of the target's Python environment, from their own records."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -13,8 +14,11 @@ REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+) *\(?([<>=!][^;)\r\n]*)\)? 
 ON_LINUX = re.compile(
     r"""(\s*(and|(platform_system|sys_platform|platform_machine) *== *.([Ll]inux|x86_64).))*\s*"""
 )
+ON_WINDOWS = re.compile(
+    r"""(\s*(and|(platform_system|sys_platform|platform_machine) *== *.(Windows|win32|AMD64).))*\s*"""
+)
 SDK_VARIABLES = ("LEVEL_ZERO_V1_SDK_PATH", "ZE_PATH", "CMPLR_ROOT")
-INCLUDE_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+INCLUDE_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "INCLUDE")
 
 
 @probe(PythonPackages)
@@ -31,7 +35,7 @@ def python_packages(inquiry: Inquiry) -> PythonPackages:
             requirements += [
                 Requirement(name, _canonical(needs), wanted.strip())
                 for needs, wanted, marker in stated
-                if ON_LINUX.fullmatch(marker)
+                if (ON_WINDOWS if inquiry.target.windows else ON_LINUX).fullmatch(marker)
             ]
     torch_version, torch_build = python_env.torch_build(machine, sites) or (None, None)
     folders = tuple(_header_folders(inquiry))
@@ -59,7 +63,7 @@ def _installed(inquiry: Inquiry) -> Iterator[tuple[str, str, str | None]]:
             if record := re.fullmatch(r"(.+)-([^-]+)\.dist-info", entry):
                 yield _canonical(record[1]), record[2], f"{site}/{entry}/METADATA"
     for folder in python_env.library_folders(sites):
-        for entry in filter(relevant.match, machine.list_dir(f"{folder}/../conda-meta")):
+        for entry in filter(relevant.match, machine.list_dir(f"{folder.removesuffix('/bin')}/../conda-meta")):
             if record := re.fullmatch(r"(.+)-([^-]+)-[^-]+\.json", entry):
                 yield _canonical(record[1]), record[2], None
 
@@ -74,5 +78,5 @@ def _header_folders(inquiry: Inquiry) -> Iterator[str]:
     yield f"{backend}/include"
     prefixes = [folder.rpartition("/")[0] for folder in python_env.library_folders(sites)]
     yield from (f"{prefix}/{place}" for prefix in prefixes for place in ("include", "include/sycl"))
-    yield from (each for name in INCLUDE_VARIABLES for each in env.get(name, "").split(":") if each)
+    yield from (each for name in INCLUDE_VARIABLES for each in env.get(name, "").split(os.pathsep) if each)
     yield from ("/usr/local/include", "/usr/include")

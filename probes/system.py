@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ..core.facts.hardware import System
 from ..core.machine import Machine
 from .engine import Inquiry, probe
+from .windows import on_windows, read_system
 
 CONTAINER_MARKS = {
     "/.flatpak-info": "flatpak",
@@ -21,6 +22,7 @@ GPU_ARGUMENT = re.compile(
 
 
 @probe(System)
+@on_windows(read_system)
 def system(inquiry: Inquiry) -> System:
     machine = inquiry.machine
     banner = re.match(r"Linux version (\S+)", machine.read_text("/proc/version") or "")

@@ -4,9 +4,11 @@ from ..core.errors import NotApplicable
 from ..core.facts.system_icds import SystemIcds
 from .engine import Inquiry, probe
 from .opencl_icds import SYSTEM_VENDORS
+from .windows import linux_only
 
 
 @probe(SystemIcds)
+@linux_only
 def system_icds(inquiry: Inquiry) -> SystemIcds:
     if not inquiry.target.env.get("OCL_ICD_VENDORS"):
         raise NotApplicable("The target reads the system's own list of OpenCL drivers.")

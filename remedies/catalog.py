@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..core.errors import UserError
+from ..core.errors import Unavailable, UserError
 from ..core.knowledge import table
 from . import adapters, library_path, loader, repairs, settings
 from .plan import Case, Plan
@@ -18,7 +18,13 @@ PLANNERS: dict[str, Callable[[Case], Plan]] = {
     "repair-icd": repairs.repair_icd,
     "use-runtime": library_path.use_runtime,
     "clean-library-path": library_path.clean_library_path,
+    "system-libstdcxx": library_path.system_libstdcxx,
 }
+
+LINUX_ONLY = (
+    *("newer-loader", "patched-adapter", "own-adapter", "repair-icd", "clean-library-path"),
+    *("system-libstdcxx", "system-opencl-drivers", "override-address-space"),
+)
 
 # Our own trials run below the SYCL runtime, so only a real program can show that these help.
 NEED_A_CLIENT = ("disable-cache", "quarantine-cache")
@@ -30,6 +36,10 @@ def is_automatic(remedy: str) -> bool:
 
 def plan_for(remedy: str, case: Case) -> Plan:
     """A remedy that only sets variables needs no planner: its row in the table of remedies lists them."""
+    if case.target.windows and not case.machine.windows:
+        raise Unavailable("A Windows program can be fixed only on Windows.")
+    if case.target.windows and remedy in LINUX_ONLY:
+        raise Unavailable("This remedy is for Linux.")
     if remedy in PLANNERS:
         return PLANNERS[remedy](case)
     return Plan(remedy, table("remedies")[remedy]["variables"])

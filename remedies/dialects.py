@@ -42,7 +42,7 @@ def sh_guarded(plan: Plan, lines: list[str]) -> list[str]:
 
 def sh_saving(plan: Plan, fix_id: int) -> list[str]:
     # The "=" tells an empty variable from one that is not set.
-    return [f'{_saved(fix_id, name)}="${{{name}+=${name}}}"' for name in plan.names]
+    return [f'{saved_name(fix_id, name)}="${{{name}+=${name}}}"' for name in plan.names]
 
 
 def sh_restoring(plan: Plan, fix_id: int) -> list[str]:
@@ -50,7 +50,7 @@ def sh_restoring(plan: Plan, fix_id: int) -> list[str]:
         f'case "${{{saved}-never}}" in never) ;; "") unset {name} ;; '
         f'*) export {name}="${{{saved}#?}}" ;; esac; unset {saved}'
         for name in plan.names
-        for saved in [_saved(fix_id, name)]
+        for saved in [saved_name(fix_id, name)]
     ]
 
 
@@ -69,7 +69,7 @@ def fish_lines(plan: Plan) -> list[str]:
 
 
 def fish_saving(plan: Plan, fix_id: int) -> list[str]:
-    return [f"set -g {_saved(fix_id, name)} saved ${name}" for name in plan.names]
+    return [f"set -g {saved_name(fix_id, name)} saved ${name}" for name in plan.names]
 
 
 def fish_restoring(plan: Plan, fix_id: int) -> list[str]:
@@ -77,7 +77,7 @@ def fish_restoring(plan: Plan, fix_id: int) -> list[str]:
         f"if set -q {saved}[2]; set -gx {name} ${saved}[2..-1]; else if set -q {saved}; set -e {name}; end; "
         f"set -e {saved}; true"
         for name in plan.names
-        for saved in [_saved(fix_id, name)]
+        for saved in [saved_name(fix_id, name)]
     ]
 
 
@@ -108,7 +108,7 @@ def compose_lines(variables: Mapping[str, str]) -> str:
     return "\n".join(["environment:", *lines])
 
 
-def _saved(fix_id: int, name: str) -> str:
+def saved_name(fix_id: int, name: str) -> str:
     return f"_xpu_doctor_{fix_id}_{name}"
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ..core.errors import UserError
 
-OPENING = "# >>> "
+OPENING, BATCH_OPENING = "# >>> ", "@rem [[[ "
 
 
 class Edit(Struct, frozen=True):
@@ -22,15 +22,19 @@ class Edit(Struct, frozen=True):
     """Patterns for the line next to which the block goes. By default it goes at the end."""
     executable: bool = False
     privileged: bool = False
+    batch: bool = False
+    """For cmd.exe, which has other comments and line ends."""
 
     def _markers(self, fix_id: int) -> tuple[str, str]:
         name = f"XPU Doctor fix {fix_id}" + (", on leaving" if self.after else "")
+        if self.batch:
+            return f"{BATCH_OPENING}{name} [[[", f"@rem ]]] {name} ]]]"
         return f"{OPENING}{name} >>>", f"# <<< {name} <<<"
 
     def _block(self, fix_id: int) -> str:
         # The leading newline is ours too, so that a file whose last line has none comes back as it was.
         start, end = self._markers(fix_id)
-        return "\n".join(["", start, *self.lines, end, ""])
+        return ("\r\n" if self.batch else "\n").join(["", start, *self.lines, end, ""])
 
     def is_in(self, text: str, fix_id: int) -> bool:
         return self._markers(fix_id)[0] in text
@@ -60,7 +64,7 @@ class Edit(Struct, frozen=True):
                 ours.remove(content)
             else:
                 kept.append(line)
-            if content == end or content.startswith(OPENING):
+            if content == end or content.startswith((OPENING, BATCH_OPENING)):
                 ours.clear()
         tail = "".join(kept)
         apart = not head or not tail or head.endswith("\n") or tail.startswith(("\n", "\r\n"))

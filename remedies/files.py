@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import UserError
+from ..core.host import WINDOWS
 from ..core.machine import Machine
 
 # The only commands that are ever run with privileges.
@@ -32,11 +33,12 @@ def write(path: str, text: str, executable: bool = False) -> None:
 
     def fill(temporary: Path) -> None:
         mode = 0o600 if real.exists() else 0o777 if executable else 0o666
-        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(text.encode(errors="surrogateescape"))
         if real.exists():
             with suppress(PermissionError):
-                os.chown(temporary, real.stat().st_uid, real.stat().st_gid)
+                if not WINDOWS:
+                    os.chown(temporary, real.stat().st_uid, real.stat().st_gid)
             shutil.copystat(real, temporary)
             os.utime(temporary)
 
@@ -84,7 +86,7 @@ def _replace(path: Path, fill: Callable[[Path], object]) -> None:
     temporary = _temporary(path)
     temporary.unlink(missing_ok=True)
     fill(temporary)
-    descriptor = os.open(temporary, os.O_RDONLY)
+    descriptor = os.open(temporary, os.O_RDWR if WINDOWS else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

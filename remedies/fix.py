@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ..core.machine import Machine
 from ..core.target import Subject
+from ..core.win32 import USER_VARIABLES, registry_value
 from .edits import Edit
 from .plan import Plan, Scope
 
@@ -23,6 +24,15 @@ class Place(Struct, frozen=True):
     prefix: str = ""
     service: str = ""
     user_service: bool = False
+
+
+class UserVariable(Struct, frozen=True):
+    """One of the user's variables in Windows' registry."""
+
+    name: str
+    value: str
+    previous: str | None = None
+    previous_kind: int = 1
 
 
 class Fix(Struct, frozen=True):
@@ -40,6 +50,7 @@ class Fix(Struct, frozen=True):
     created: tuple[str, ...] = ()
     """Files and folders that were not there before the first fix that uses them."""
     boot: str = ""
+    user_variables: tuple[UserVariable, ...] = ()
     format: int = FORMAT
 
     def is_active_in(self, env: Mapping[str, str]) -> bool:
@@ -65,4 +76,8 @@ class Fix(Struct, frozen=True):
             edit.is_in(machine.read_text(edit.path) or "", self.id) for edit in self.edits
         ):
             return f"Its lines are no longer in {self.edits[0].path}."
+        if self.user_variables and not any(
+            registry_value(USER_VARIABLES, each.name) for each in self.user_variables
+        ):
+            return f"{self.user_variables[0].name} is no longer among your variables."
         return None

@@ -1,7 +1,6 @@
 """The commands that go with a guided remedy, in the words of the user's own system."""
 
 import getpass
-import grp
 import shlex
 from contextlib import suppress
 
@@ -31,6 +30,8 @@ def resumes_after(remedy: str) -> str | None:
 
 
 def _join_groups(snapshot: Snapshot) -> list[str]:
+    import grp
+
     gpus = snapshot.get(Gpus)
     nodes = [card.render_node for card in gpus.intel if card.render_node] if gpus else []
     groups: list[str] = []

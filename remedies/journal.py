@@ -18,7 +18,7 @@ import msgspec
 
 from ..core.errors import Cancelled, UserError
 from ..core.folders import fixes_folder, locked
-from . import files
+from . import files, user_variables
 from .edits import Edit
 from .fix import FORMAT, Fix
 from .private_files import make_private_files
@@ -73,6 +73,7 @@ def applying(fix: Fix) -> Generator[None]:
         for edit in fix.edits:
             present = files.read(edit.path)
             _store(edit, edit.added_to(edit.skeleton if present is None else present, fix.id))
+        user_variables.apply(fix)
         yield
         os.rename(folder / UNFINISHED, folder / IN_FORCE)
     except BaseException:
@@ -130,6 +131,8 @@ def _store(edit: Edit, text: str | None) -> None:
 
 def _roll_back(fix: Fix) -> None:
     """Can be run again after any interruption."""
+    if fix.user_variables:
+        user_variables.take_back(fix, in_force())
     for edit in reversed(fix.edits):
         files.discard_temporary(edit.path)
         present = files.read(edit.path) if os.path.isfile(edit.path) else None
@@ -164,6 +167,8 @@ def _remove_folder(fix_id: int) -> None:
     if any(path.is_file() for path in (folder / "quarantine").rglob("*")):
         kept = fixes_folder().parent / "quarantine"
         kept.mkdir(exist_ok=True)
-        os.rename(folder / "quarantine", tempfile.mkdtemp(prefix=f"fix-{fix_id}-", dir=kept))
+        destination = tempfile.mkdtemp(prefix=f"fix-{fix_id}-", dir=kept)
+        os.rmdir(destination)  # Windows renames nothing onto a folder.
+        os.rename(folder / "quarantine", destination)
     if folder.exists():
         shutil.rmtree(folder)

@@ -1,33 +1,46 @@
 """Remedies that decide which runtime a program loads."""
 
+import os
 import posixpath
 
 from ..core.errors import Unavailable
 from ..core.facts.programs import Lead, Leads
 from ..core.facts.software import Libraries
+from ..core.host import LAYOUT, native, portable
 from ..core.target import holds_runtime, runtime_folders
 from ..probes.process_image import ProcessImage
 from ..probes.program import program_faults
+from ..probes.windows_image import WindowsImage
 from .loader import NeedsConsent
 from .plan import Case, Plan, Scope
 
+SYCL = ("libsycl", "sycl")
+PROGRAM_FOLDERS = ("PROGRAMFILES", "PROGRAMFILES(X86)")
 # A library path for the whole login would reach programs that bring their own runtime.
 NARROW_SCOPES: tuple[Scope, ...] = ("run", "app", "env", "service")
-SYSTEM_PLACES = ("/usr/", "/lib/", "/lib64/", "/opt/")
+SYSTEM_PLACES = (
+    "/usr/",
+    "/lib/",
+    "/lib64/",
+    "/opt/",
+    *(f"{portable(os.environ[each])}/" for each in PROGRAM_FOLDERS if each in os.environ),
+)
 
 
 def use_runtime(case: Case) -> Plan:
     if case.choices.runtime:
-        return _prepending(runtime_folders(case.machine, case.choices.runtime))
-    missing = [lead for lead in _leads(case) if lead.fault.missing and lead.copies]
+        return _prepending(runtime_folders(case.machine, portable(case.choices.runtime)))
+    missing = [
+        lead for lead in _leads(case) if (lead.fault.missing or lead.found_by == "PATH") and lead.copies
+    ]
     if not missing:
         raise Unavailable("No runtime on this computer has what is missing. Name one with --use DIR.")
     # libsycl decides the release, so each copy of it is one choice.
-    missing.sort(key=lambda lead: not lead.name.startswith("libsycl"))
+    missing.sort(key=lambda lead: not lead.name.startswith(SYCL))
     choices = [_folders_for(case, missing, first) for first in missing[0].copies]
     # What was missing may need more in turn, from the runtime that the target already has.
     libraries = case.snapshot.need(Libraries)
-    if (sycl := libraries.get("sycl")) and not missing[0].name.startswith("libsycl"):
+    if (sycl := libraries.get("sycl")) and not missing[0].name.startswith(SYCL):
         present = runtime_folders(case.machine, posixpath.dirname(sycl.real_path))
         choices += [list(dict.fromkeys([*present, *each])) for each in choices]
     folders = min(choices, key=lambda each: (_faults_left(case, each), bool(_outside(case, missing, each))))
@@ -78,9 +91,11 @@ def _leads(case: Case) -> tuple[Lead, ...]:
 
 
 def _prepending(folders: list[str]) -> Plan:
-    if unfit := [each for each in folders if ":" in each or ";" in each]:
+    if unfit := [each for each in folders if any(mark in each for mark in LAYOUT.separators)]:
         raise Unavailable(f"No library path can hold {unfit[0]}, whose name has a colon or semicolon.")
-    return Plan("use-runtime", prepend={"LD_LIBRARY_PATH": tuple(folders)}, scopes=NARROW_SCOPES)
+    return Plan(
+        "use-runtime", prepend={LAYOUT.library_path: tuple(map(native, folders))}, scopes=NARROW_SCOPES
+    )
 
 
 def _folders_for(case: Case, missing: list[Lead], first: str) -> list[str]:
@@ -95,6 +110,8 @@ def _folders_for(case: Case, missing: list[Lead], first: str) -> list[str]:
 
 def _faults_left(case: Case, folders: list[str]) -> int:
     target = case.target.with_env(_prepending(folders).environment(case.target.env))
+    if target.windows:
+        return len([*WindowsImage(case.machine, target).program_faults()])
     image = ProcessImage(case.machine, target)
     return len(
         [

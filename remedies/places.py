@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.errors import UserError
+from ..core.host import LAYOUT, WINDOWS, absolute
 from ..core.machine import Machine
 from ..core.target import Target, holds_runtime
 from .fix import Place
@@ -46,6 +47,8 @@ def scope_options(
     }
     if unit and not unit.user_service and plan.private:
         options["service"] = ScopeOption(None, "A system service must not load files from a user's folder.")
+    if target.windows:
+        options["service"] = ScopeOption(None, "It is for systemd's services.")
     unsafe = ScopeOption(
         None, "This remedy would not be safe there: it could reach programs with another runtime."
     )
@@ -70,11 +73,15 @@ def environment_prefix(target: Target) -> str | None:
     """The virtualenv or conda environment that the target belongs to."""
     subject, machine = target.subject, Machine()
     if subject.kind == "shell":
-        candidates = [os.path.dirname(each) for each in target.own_folders if holds_runtime(machine, each)]
+        candidates = [
+            each.removesuffix(f"/{LAYOUT.prefix_libraries}")
+            for each in target.own_folders
+            if holds_runtime(machine, each)
+        ]
     else:
-        path = os.path.abspath(subject.path)
+        path = absolute(subject.path)
         candidates = [path, os.path.dirname(path), os.path.dirname(os.path.dirname(path))]
-    marks = ("conda-meta", "bin/activate")
+    marks = ("conda-meta", "Scripts/activate.bat" if WINDOWS else "bin/activate")
     return next(
         (each for each in candidates if any(machine.exists(f"{each}/{mark}") for mark in marks)), None
     )
@@ -84,9 +91,7 @@ def absolute_command(command: Sequence[str], target: Target) -> tuple[str, ...]:
     """With whole paths, since a launcher is started from anywhere."""
     program, *arguments = command
     found = shutil.which(program, path=target.env.get("PATH")) or program
-    return os.path.abspath(found), *(
-        os.path.abspath(each) if os.path.isfile(each) else each for each in arguments
-    )
+    return absolute(found), *(os.path.abspath(each) if os.path.isfile(each) else each for each in arguments)
 
 
 def _own_program(target: Target) -> tuple[str, ...] | None:
@@ -95,9 +100,9 @@ def _own_program(target: Target) -> tuple[str, ...] | None:
         program
         and os.path.isfile(program)
         and os.access(program, os.X_OK)
-        and ".so" not in os.path.basename(program)
+        and not re.search(r"\.so|\.(dll|pyd)$", os.path.basename(program))
     )
-    return (os.path.abspath(program),) if program and runnable else None
+    return (absolute(program),) if program and runnable else None
 
 
 def _service(target: Target, name: str | None) -> Place | None:

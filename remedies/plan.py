@@ -1,5 +1,6 @@
 """A remedy as data, so that one piece of code can preview, try, apply and undo them all."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -15,7 +16,7 @@ Scope = Literal["run", "app", "env", "service", "user"]
 
 ALL_SCOPES: tuple[Scope, ...] = ("run", "app", "env", "service", "user")
 LEVEL_ZERO = ("level-zero-v1", "level-zero-v2")
-SEPARATORS = {"UR_ADAPTERS_SEARCH_PATH": ","}
+SEPARATORS = {"UR_ADAPTERS_SEARCH_PATH": ",", "PATH": os.pathsep}
 
 
 class Needless(Unavailable):

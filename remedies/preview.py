@@ -4,7 +4,8 @@ import difflib
 import shlex
 from collections.abc import Iterator
 
-from . import dialects, files
+from ..core.win32 import USER_VARIABLES
+from . import dialects, files, user_variables
 from .fix import Fix
 from .plan import Copy, Plan, Text
 
@@ -12,7 +13,7 @@ MOVES_SHOWN = 30
 
 
 def preview(fix: Fix) -> str:
-    return "\n".join([*_own_files(fix.plan), *_run_variables(fix), *_diffs(fix)])
+    return "\n".join([*_own_files(fix.plan), *_run_variables(fix), *_user_variables(fix), *_diffs(fix)])
 
 
 def undo_commands(fix: Fix) -> list[str]:
@@ -53,6 +54,15 @@ def _run_variables(fix: Fix) -> Iterator[str]:
             f"+{name} starts with {each}" for name, folders in fix.plan.prepend.items() for each in folders
         )
         yield from (f"-{name} holds {each}" for name, folders in fix.plan.drop.items() for each in folders)
+
+
+def _user_variables(fix: Fix) -> Iterator[str]:
+    if fix.user_variables:
+        yield from (f"--- {USER_VARIABLES}", "+++ with this fix")
+    for each in fix.user_variables:
+        if (present := user_variables.current(each.name)) is not None:
+            yield f"-{each.name}={present}"
+        yield f"+{each.name}={each.value}"
 
 
 def _diffs(fix: Fix) -> Iterator[str]:

@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable
 
 from ..core.errors import UserError
-from . import dialects, files
+from ..core.host import WINDOWS
+from . import dialects, windows_scopes
+from .delivery import Delivery, Env, launcher_path, stem
 from .edits import Edit
 from .fix import Place
 from .plan import Plan
@@ -18,19 +19,12 @@ SYSTEM_UNITS = "/etc/systemd/system"
 CARRIED_INTO_LAUNCHER = ("LD_LIBRARY_PATH", "OCL_ICD_FILENAMES", "OCL_ICD_VENDORS")
 LAUNCHER_HEAD = "#!/bin/sh\n# Starts a program with its GPU fixes. Made by XPU Doctor.\n"
 
-Env = Mapping[str, str]
-
-
-class Delivery(NamedTuple):
-    edits: list[Edit]
-    usage: str
-
 
 def deliver(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
     """`env` is the target's environment."""
     if not plan.names:
         return Delivery([], "It is in force for every program.")
-    delivery = SCOPES[place.scope](plan, place, fix_id, env)
+    delivery = (SCOPES | (windows_scopes.SCOPES if WINDOWS else {}))[place.scope](plan, place, fix_id, env)
     for edit in delivery.edits:
         if any(re.search(r"[\x00-\x1f]", text) for text in (edit.path, *edit.lines)):
             raise UserError(
@@ -49,10 +43,8 @@ def _run(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
 
 def _app(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
     start = f'exec {shlex.join(place.command)} "$@"\n'
-    stem = re.sub(r"[^\w.+-]", "_", os.path.basename(place.command[0])) + "-fixed"
-    names = (stem + (f"-{number}" if number > 1 else "") for number in range(1, 1000))
-    paths = (os.path.expanduser(f"~/.local/bin/{name}") for name in names)
-    launcher = next(path for path in paths if not os.path.lexists(path) or _launches(path, start))
+    folder = os.path.expanduser("~/.local/bin")
+    launcher = launcher_path(folder, os.path.basename(place.command[0]), "", LAUNCHER_HEAD, start)
     name = os.path.basename(launcher)
 
     defaults = [
@@ -73,11 +65,6 @@ def _app(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
     return Delivery(edits, f"Start it with {shlex.quote(launcher)}, or as “{name}” from the menu.")
 
 
-def _launches(path: str, start: str) -> bool:
-    text = (files.read(path) if os.path.isfile(path) else None) or ""
-    return text.startswith(LAUNCHER_HEAD) and text.endswith(start)
-
-
 def _env(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
     sh_on = (*dialects.sh_saving(plan, fix_id), *dialects.sh_lines(plan))
     fish_on = (*dialects.fish_saving(plan, fix_id), *dialects.fish_lines(plan))
@@ -88,7 +75,7 @@ def _env(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
     activate = f"{place.prefix}/bin/activate"
     if os.path.isdir(f"{place.prefix}/conda-meta"):
         on, off = (
-            f"{place.prefix}/etc/conda/{hooks}/zz-{_stem(fix_id)}" for hooks in ("activate.d", "deactivate.d")
+            f"{place.prefix}/etc/conda/{hooks}/zz-{stem(fix_id)}" for hooks in ("activate.d", "deactivate.d")
         )
         edits = [
             Edit(f"{on}.sh", sh_on),
@@ -116,9 +103,9 @@ def _user(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
     paths += [f"{zsh_home}/.zprofile"] if shutil.which("zsh") else []
     edits = [Edit(path, tuple(dialects.sh_lines(plan))) for path in paths]
     if shutil.which("fish"):
-        edits.append(Edit(f"{config}/fish/conf.d/{_stem(fix_id)}.fish", tuple(dialects.fish_lines(plan))))
+        edits.append(Edit(f"{config}/fish/conf.d/{stem(fix_id)}.fish", tuple(dialects.fish_lines(plan))))
     edits.append(
-        Edit(f"{config}/environment.d/90-{_stem(fix_id)}.conf", tuple(dialects.session_lines(plan.variables)))
+        Edit(f"{config}/environment.d/90-{stem(fix_id)}.conf", tuple(dialects.session_lines(plan.variables)))
     )
     return Delivery(edits, "Log out and in again. After that, every program that you start has it.")
 
@@ -129,14 +116,10 @@ def _service(plan: Plan, place: Place, fix_id: int, env: Env) -> Delivery:
     changed = plan.environment(env)
     lines = dialects.unit_lines({name: changed.get(name, "") for name in plan.names})
     # Drop-ins are read in the order of their names, and `systemctl edit` writes override.conf.
-    path = f"{units}/{place.service}.d/{_stem(fix_id)}.conf"
+    path = f"{units}/{place.service}.d/{stem(fix_id)}.conf"
     restart = "systemctl --user restart" if place.user_service else "sudo systemctl restart"
     edit = Edit(path, tuple(lines), "[Service]\n", privileged=not place.user_service)
     return Delivery([edit], f"Restart the service: {restart} {shlex.quote(place.service)}")
-
-
-def _stem(fix_id: int) -> str:
-    return f"xpu-doctor-{fix_id:04}"
 
 
 SCOPES: dict[str, Callable[[Plan, Place, int, Env], Delivery]] = {

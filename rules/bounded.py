@@ -109,10 +109,15 @@ def _tests(snapshot: Snapshot, when: When, card: PciGpu | None) -> Iterator[tupl
     """Whether each condition holds, and the evidence of it. The cheap ones come first."""
     system, log = snapshot.get(System) or System(None), snapshot.get(KernelLog) or KernelLog((), {})
     variables = snapshot.need(Environment).variables
+    # These bounds were found on Linux, and its releases are not Windows'.
+    yield not (system.windows and (when.compute_runtime or when.libraries or when.memory_free)), ""
     if card:
         model, guc = gpu_model(card.device_id), log.guc_versions.get(card.address)
         yield not when.family or bool(model and model.family.name in when.family), ""
-        yield when.kernel_driver in ("", card.driver), f"{card.name} at {card.address} is on {card.driver}."
+        yield (
+            when.kernel_driver in ("", card.driver),
+            f"{card.name} at {card.address} is on {card.driver or card.driver_version}.",
+        )
         if when.guc:
             yield within(parse_version(guc), when.guc), f"Its GuC firmware is {guc}."
         if when.memory_free:

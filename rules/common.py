@@ -1,7 +1,9 @@
 """Questions that several rules ask of a snapshot."""
 
+from ..core.dlls import is_pe_name
 from ..core.facts.devices import Device, Devices
-from ..core.facts.hardware import PciGpu
+from ..core.facts.hardware import PciGpu, System
+from ..core.facts.programs import Program
 from ..core.facts.software import Environment, Libraries, Library
 from ..core.knowledge import gpu_model
 from ..core.selector import Selector, SelectorError
@@ -72,3 +74,9 @@ def failed_clients(snapshot: Snapshot) -> list[Trial]:
 def failed_listings(snapshot: Snapshot) -> list[Trial]:
     """The trials that a missing GPU accounts for."""
     return [trial for trial in snapshot.failures if trial.step == "list" or trial.backend == "sycl"]
+
+
+def is_windows(snapshot: Snapshot) -> bool:
+    """Whether the target is Windows', which a program may be while the system is not."""
+    system, program = snapshot.get(System), snapshot.get(Program)
+    return system.windows if system else bool(program and is_pe_name(program.path))

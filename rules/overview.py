@@ -61,6 +61,8 @@ def _details(snapshot: Snapshot) -> dict[Layer, str]:
         ]
 
     kernel = [f"Linux {system.kernel}"] if system and system.kernel else []
+    kernel += [system.distribution] if system and system.windows else []
+    kernel += sorted({f"driver {card.driver_version}" for card in cards if card.driver_version})
     kernel += sorted({card.driver for card in cards if card.driver})
     kernel += sorted({f"GuC {version}" for version in log.guc_versions.values()}) if log else []
     driver = named(("Level Zero driver", "level-zero-driver")) or named(("OpenCL driver", "opencl-driver"))

@@ -12,7 +12,7 @@ from ..core.facts.software import Environment
 from ..core.findings import SEVERITIES, Finding, Report
 from ..core.snapshot import Snapshot
 from ..core.units import byte_size, counted
-from .common import selected_devices
+from .common import is_windows, selected_devices
 from .walk import walk
 
 USUAL_ALLOCATION_CAP = 4 << 30
@@ -83,6 +83,7 @@ def _opinion(rule: str, snapshot: Snapshot) -> Opinion:
         signature
         and signature.platform == "windows"
         and (system.kernel if system else sys.platform != "win32")
+        and not is_windows(snapshot)
     ):
         return Opinion(False, "This is a fault of Windows, and the target runs on Linux.")
     if signature and signature.step and (passed := _step_passed(snapshot, signature.step)):

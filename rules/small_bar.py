@@ -30,7 +30,7 @@ def small_bar(snapshot: Snapshot) -> Iterator[Finding]:
         ]
         if card.supported_bar_bytes:
             evidence.append(f"The card offers a BAR of up to {byte_size(max(card.supported_bar_bytes))}.")
-        evidence.append(f"Its kernel driver is {card.driver or 'not loaded'}.")
+        evidence.append(f"Its kernel driver is {card.driver or card.driver_version or 'not loaded'}.")
         if _dropped(snapshot, card):
             yield finding("small-bar", "problem", evidence)
         else:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..core.dlls import is_a, is_pe_name, package_of
 from ..core.facts.programs import Lead, Leads, PythonPackages
 from ..core.facts.software import Adapters
 from ..core.findings import Finding, Severity
@@ -15,6 +16,7 @@ from .engine import rule
 from .python_packages import ONLY_THE_PROGRAM, disagreements
 
 GENERIC = "library-cannot-load"
+DLL_LOAD = "windows-dll-load"
 MAJOR_MISMATCH = "oneapi-runtime-major-mismatch"
 CXX_LIBRARIES = ("libstdc++.so.6", "libgcc_s.so.1")
 SYSTEM_LIBRARY = re.compile(r"(/usr)?/lib(64)?/(x86_64-linux-gnu/)?[^/]+")
@@ -51,7 +53,9 @@ def _counts(lead: Lead, snapshot: Snapshot) -> bool:
 
 
 def _only_the_programs(lead: Lead) -> bool:
-    return lead.layer == "application" and not posixpath.basename(lead.fault.needed_by).startswith("libur_")
+    return lead.layer == "application" and not posixpath.basename(lead.fault.needed_by).startswith(
+        ("libur_", "ur_")
+    )
 
 
 def _is_oneapi(name: str) -> bool:
@@ -60,6 +64,8 @@ def _is_oneapi(name: str) -> bool:
 
 def _cause(lead: Lead, snapshot: Snapshot) -> str:
     fault, is_oneapi = lead.fault, _is_oneapi(lead.name)
+    if is_pe_name(lead.name):
+        return "windows-msvc-runtime" if is_a("msvc", lead.name) else DLL_LOAD
     if fault.damaged:
         return GENERIC
     if fault.missing:
@@ -92,6 +98,8 @@ def _severity(lead: Lead, snapshot: Snapshot) -> Severity:
 
 
 def _wording(cause: str, lead: Lead) -> dict[str, Any]:
+    if cause == DLL_LOAD:
+        return _dll_wording(lead)
     if cause != GENERIC:
         return {}
     if not lead.fault.fatal:
@@ -102,6 +110,29 @@ def _wording(cause: str, lead: Lead) -> dict[str, Any]:
         summary = "A library that it needs is missing, damaged or too old, so it stops before it starts."
         return {"layer": lead.layer, "title": "The program cannot be loaded", "summary": summary}
     return {"layer": lead.layer}
+
+
+def _dll_wording(lead: Lead) -> dict[str, Any]:
+    fault, subject = (
+        lead.fault,
+        "the program" if lead.layer == "application" else "part of the GPU's software",
+    )
+    state = (
+        "is damaged or not for x86-64"
+        if fault.damaged
+        else "is missing"
+        if fault.missing
+        else "is of another release"
+    )
+    # PATH is searched last, so it displaces only a DLL that it supplies now. UR's loader is not sought there.
+    on_path = (
+        not fault.damaged and (fault.missing or lead.found_by == "PATH") and lead.name != "ur_loader.dll"
+    )
+    return {
+        "layer": lead.layer,
+        "title": f"Windows cannot load {subject}, because {lead.name} {state}",
+        "remedies": ["use-runtime", "supply-dll"] if lead.copies and on_path else ["supply-dll"],
+    }
 
 
 def _evidence(lead: Lead) -> Iterator[str]:
@@ -116,5 +147,7 @@ def _evidence(lead: Lead) -> Iterator[str]:
         yield from (f"There is only {path}." for path in lead.relatives[:1])
         if release := table("oneapi.toml")["releases"].get(name):
             yield f"{name} is part of oneAPI {release}."
+    if is_pe_name(name) and (package := package_of(name)):
+        yield f"{name} comes with {package}."
     if (fault.symbol or "").startswith("iJIT_"):
         yield "oneMKL had that symbol up to 2024.0."

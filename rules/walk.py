@@ -8,7 +8,7 @@ from ..core.facts.devices import Api, Devices
 from ..core.facts.hardware import Gpus, KernelLog, PciGpu, RenderNode, System
 from ..core.facts.software import Adapters, Environment, Libraries
 from ..core.findings import Layer, Offer
-from ..core.knowledge import gpu_model, offer
+from ..core.knowledge import gpu_model, offer, table
 from ..core.selector import VARIABLE
 from ..core.snapshot import Snapshot
 from ..core.versions import driver_build, parse_version
@@ -86,7 +86,9 @@ def _steps(snapshot: Snapshot, card: PciGpu | None) -> Iterator[Step]:
     if card:
         yield Step("PCI device", True, f"{card.name} is at {card.address}.")
     # A GPU that a driver lists has passed these, whatever sysfs and /dev look like from here.
-    if card and not seen:
+    if card and not seen and system.windows:
+        yield _windows_driver(card)
+    elif card and not seen:
         firmware = _firmware(snapshot, system, card)
         yield _kernel_driver(snapshot, system, card, stopped_by_firmware=firmware.passed is False)
         yield firmware
@@ -124,6 +126,14 @@ def _kernel_driver(snapshot: Snapshot, system: System, card: PciGpu, stopped_by_
     details = [f"This setting can keep it off: {each}" for each in settings]
     details += [f"The kernel's log: {line}" for line in log[-3:]]
     return Step(name, False, "None has taken it.", "kernel-driver-not-bound", tuple(details))
+
+
+def _windows_driver(card: PciGpu) -> Step:
+    name, code = "Kernel driver", card.device_problem
+    if code:
+        meaning = table("windows.toml")["device_problems"].get(str(code), "it does not run")
+        return Step(name, False, f"Device Manager shows code {code}: {meaning}.", "windows-device-stopped")
+    return Step(name, True, f"Windows runs it, with driver {card.driver_version or 'of unknown version'}.")
 
 
 def _firmware(snapshot: Snapshot, system: System, card: PciGpu) -> Step:
@@ -188,7 +198,7 @@ def _compute_driver(snapshot: Snapshot, system: System, libraries: Libraries, ca
     if not files and not seen and system.mounted and not (wants_level_zero or system.container):
         return Step(name, None, "This copy of the system has no GPU libraries.")
     build = driver_build(version)
-    if model and build and not seen:
+    if model and build and not seen and not system.windows:
         # Some distributions build 24.35 with the old GPUs, so there only a listing can tell.
         if model.family.legacy and build >= LAST_BUILD_WITH_LEGACY + (seen is None):
             if not any("_legacy" in each.path for each in files):
@@ -200,6 +210,7 @@ def _compute_driver(snapshot: Snapshot, system: System, libraries: Libraries, ca
     lacks_level_zero = not libraries.get("level-zero-driver") and not listed(snapshot, card, "level-zero")
     if (not files and not seen) or (wants_level_zero and lacks_level_zero):
         text = "libze_intel_gpu.so.1 is nowhere on the target's library path."
+        text = "No display adapter registers a Level Zero driver that is there." if system.windows else text
         text += " Only the OpenCL driver is installed." if files or seen else ""
         if system.container:
             text += (
@@ -207,7 +218,11 @@ def _compute_driver(snapshot: Snapshot, system: System, libraries: Libraries, ca
             )
         if system.container == "flatpak":
             return Step(name, False, text, "flatpak-no-compute-runtime")
-        remedy = "install-legacy-driver" if model and model.family.legacy else "update-driver"
+        remedy = (
+            "install-legacy-driver"
+            if model and model.family.legacy and not system.windows
+            else "update-driver"
+        )
         remedy = "leave-sandbox" if system.container == "snap" else remedy
         return Step(name, False, text, "l0-gpu-driver-missing", remedies=(offer(remedy),))
     faults = tuple(str(fault) for each in files for fault in each.faults)

@@ -23,6 +23,7 @@ class System(Fact, frozen=True):
     """The lines in modprobe.d that concern GPU drivers."""
     mounted: bool = False
     """Whether it is a copy or a capture, in which a part may be absent only because it was left out."""
+    windows: bool = False
 
 
 class Link(Struct, frozen=True):
@@ -63,6 +64,10 @@ class PciGpu(Struct, frozen=True):
     render_node: RenderNode | None = None
     firmware_installed: bool | None = None
     """Looked for only where no driver has taken the GPU."""
+    driver_version: str | None = None
+    """Of Windows' graphics driver."""
+    device_problem: int | None = None
+    """The code that Windows' Device Manager shows."""
 
 
 class Gpus(Fact, frozen=True):

@@ -18,6 +18,8 @@ class Program(Fact, frozen=True):
     """The executable or library. For a script, its interpreter."""
     libraries: tuple[LoadedFile, ...]
     faults: tuple[LinkFault, ...] = ()
+    toolset: str | None = None
+    """The newest Visual C++ that built one of its files, as far as they use Microsoft's C++ library."""
 
 
 class Lead(Struct, frozen=True):

@@ -1,0 +1,30 @@
+"""The device and the host's libraries through which WSL2 reaches a GPU."""
+
+from ..core.errors import NotApplicable
+from ..core.facts.hardware import System
+from ..core.facts.wsl import Wsl
+from .engine import Inquiry, probe
+from .windows import linux_only
+
+DRIVER_STORE = "/usr/lib/wsl/drivers"
+
+
+@probe(Wsl)
+@linux_only
+def wsl(inquiry: Inquiry) -> Wsl:
+    machine = inquiry.machine
+    if not inquiry.need(System).wsl:
+        raise NotApplicable("This is not WSL.")
+    store = machine.list_dir(DRIVER_STORE)
+    intel = (
+        each
+        for each in store
+        if each.startswith("iigd_") or machine.exists(f"{DRIVER_STORE}/{each}/libwsl_compute_helper.so")
+    )
+    # A capture of a system leaves out what is mounted on it.
+    whole = machine.live or bool(machine.list_dir("/dev"))
+    return Wsl(
+        device=machine.exists("/dev/dxg") if whole else None,
+        dxcore=machine.exists("/usr/lib/wsl/lib/libdxcore.so") if whole else None,
+        intel_drivers=tuple(intel) if store else None,
+    )
