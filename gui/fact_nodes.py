@@ -1,7 +1,7 @@
 """Extensions and trials as rows for the trees of the facts page."""
 
 from ..bundle.outline import Node
-from ..core.facts.devices import ExtensionFunction, Extensions
+from ..core.facts.devices import Extension, ExtensionFunction, Extensions
 from ..core.snapshot import Snapshot
 from ..core.trials import STEP_TITLES, Trial
 
@@ -9,16 +9,17 @@ from ..core.trials import STEP_TITLES, Trial
 def extension_nodes(snapshot: Snapshot) -> list[Node]:
     extensions = snapshot.get(Extensions)
     return [
-        Node((f"{each.name} {each.version}",), [_function(function) for function in each.functions])
+        Node((f"{each.name} {each.version}",), [_function(each, function) for function in each.functions])
         for driver in (extensions.drivers if extensions else ())
         for each in sorted(driver.extensions, key=lambda each: all(f.through_loader for f in each.functions))
     ]
 
 
-def _function(function: ExtensionFunction) -> Node:
+def _function(extension: Extension, function: ExtensionFunction) -> Node:
     ways = (function.through_driver, function.through_loader)
-    # Drivers need not answer by name for what the loader exports.
-    null_tones = ("warning" if function.through_loader else "problem", "problem")
+    # One way is enough, except that adapters call a stable extension through the loader.
+    loader_needed = extension.name.startswith("ZE_extension_") or not function.through_driver
+    null_tones = ("muted" if function.through_loader else "problem", "problem" if loader_needed else "muted")
     return Node(
         (function.name, *("✓ resolves" if resolves else "✗ null" for resolves in ways)),
         tones=("", *("good" if resolves else tone for resolves, tone in zip(ways, null_tones, strict=True))),
