@@ -11,6 +11,7 @@ from .dlls import is_a
 from .elf import OtherArchitecture
 from .facts.software import LinkFault
 from .host import WINDOWS_LAYOUT, portable
+from .linker import SEEN_LOADED
 from .machine import Machine
 from .pe import Pe, read_pe
 
@@ -113,7 +114,7 @@ class DllLoader:
     def _find(self, name: str, order: Sequence[Folder], by_path: bool) -> Dll | None:
         candidates = ((path, each.why) for each in order if (path := self.file_in(each.path, name)))
         if not by_path and (seen := self._mapped.get(name.lower())):
-            candidates = iter([(seen, "the running program")])
+            candidates = iter([(seen, SEEN_LOADED)])
         for path, why in candidates:
             try:
                 return Dll(read_pe(self._machine, path), why)

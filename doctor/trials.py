@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..core.elf import Elf
+from ..core.binaries import exports_of
 from ..core.facts.devices import SELECTOR_NAMES, Device, Devices, Listing
 from ..core.facts.hardware import INTEL
 from ..core.facts.software import Adapters, Libraries
@@ -73,9 +73,7 @@ class TrialRunner:
         self._selected = self._selector.select(self._devices.sycl)
         self._hides_all = bool(gpus) and not any(each in self._selected for each in gpus)
         loader = self._libraries.get("ur-loader")
-        self._asks_graph = (
-            bool(loader) and "urQueueIsGraphCaptureEnabledExp" in Elf(Machine(), loader.path).exports
-        )
+        self._asks_graph = bool(loader) and "urQueueIsGraphCaptureEnabledExp" in exports_of(loader.path)
 
     def run(self, only: Sequence[str] | None = None) -> tuple[Trial, ...]:
         """With `only`, just the paths in use, through those backends or (if it is empty) through any."""
@@ -217,7 +215,8 @@ class TrialRunner:
     def _sycl_ls(self) -> Iterator[Trial]:
         runtime = self._libraries.get("sycl")
         folder = posixpath.dirname(runtime.real_path) if runtime else ""
-        for program in (f"{folder}/sycl-ls", f"{posixpath.dirname(folder)}/bin/sycl-ls"):
+        name = "sycl-ls.exe" if Machine().windows else "sycl-ls"
+        for program in (f"{folder}/{name}", f"{posixpath.dirname(folder)}/bin/{name}"):
             if runtime and Machine().is_file(program):
                 yield Trial(
                     "sycl",

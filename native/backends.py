@@ -8,6 +8,7 @@ from ..core import selector
 from ..core.errors import Unavailable
 from ..core.facts.devices import SELECTOR_NAMES, Device, DriverExtensions
 from ..core.facts.software import V2_TOGGLES, Libraries, Role
+from ..core.linker import SEEN_LOADED
 from .compute import Compute
 from .level_zero import LevelZero
 from .opencl import OpenCl
@@ -44,7 +45,7 @@ def route_to(backend: str, libraries: Libraries) -> Route | None:
         library.path
         for library in sorted(libraries.files, key=lambda library: library.role != "c++-library")
         if library.role in ("c++-library", "level-zero-loader", "opencl-loader")
-        and library.found_by in ("RPATH", "RUNPATH")
+        and library.found_by in ("RPATH", "RUNPATH", SEEN_LOADED)
         and not library.faults
     )
     return Route(backend, entry.path, tuple(preload)) if entry else None

@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from ..core.errors import Unavailable
+from ..core.host import WINDOWS
 from ..core.trials import Ending
-from . import library
+from . import library, windows
 from .messages import Calling, Finished, Job, Message, Yielded
 
 
@@ -36,9 +37,11 @@ def serve() -> None:
     except Unavailable as why:
         ending = Ending("skipped", detail=str(why))
     except Exception as error:
+        if status := windows.caught_crash(error):
+            os._exit(ctypes.c_int32(status).value)
         traceback.print_exc()
         ending = Ending("skipped", detail=f"XPU Doctor's own code failed: {error!r}")
-    ctypes.CDLL(None).fflush(None)
+    ctypes.CDLL("ucrtbase" if WINDOWS else None).fflush(None)
     send(Finished(ending))
     os._exit(0)  # Teardown is no part of the trial, and some drivers crash in it.
 

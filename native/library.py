@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from ctypes import byref, c_int, c_size_t, c_uint32, c_void_p
 
 from ..core.errors import Unavailable
+from ..core.host import WINDOWS
 from ..core.knowledge import error_name
 from ..core.trials import Ending
+from .windows import open_dll
 
 CALL_SECONDS = 10.0
 SLOW_CALL_SECONDS = 18.0
@@ -36,9 +38,9 @@ class Library:
         self.api = api
         announce(f"loading {path}", SLOW_CALL_SECONDS)
         try:
-            self._library = ctypes.CDLL(path)
+            self._library = open_dll(path) if WINDOWS else ctypes.CDLL(path)
         except OSError as error:
-            raise Failure(Ending("error", "dlopen", str(error))) from error
+            raise Failure(Ending("error", "LoadLibrary" if WINDOWS else "dlopen", str(error))) from error
 
     def exports(self, name: str) -> bool:
         return hasattr(self._library, name)

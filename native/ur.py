@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from ctypes import byref, c_void_p
 from typing import NamedTuple
 
-from ..core.elf import Elf
+from ..core.binaries import interfaces_of
 from ..core.facts.devices import Device
-from ..core.machine import Machine
 from . import ur_abi
 from .library import SLOW_CALL_SECONDS, CallFailed, Library
 from .ur_abi import Backend, DeviceInfo
@@ -22,7 +21,7 @@ class UrDevice(NamedTuple):
 class Ur(Library):
     def __init__(self, path: str) -> None:
         super().__init__(path, "ur")
-        self.abi = ur_abi.choose_abi(self.exports, set(Elf(Machine(), path).versions))
+        self.abi = ur_abi.choose_abi(self.exports, interfaces_of(path))
         code = self.attempt("urLoaderInit", 0, None, seconds=SLOW_CALL_SECONDS)
         if code and code not in NOTHING_THERE:
             raise CallFailed(self.api, "urLoaderInit", code)
