@@ -26,7 +26,6 @@ SOURCES = HERE / "installer"
 SETTINGS = CONTENTS["windows"]
 INTERPRETER_FOLDER = "xpu-doctor-python"
 MINGW = "x86_64-w64-mingw32"
-CXX_RUNTIME = "msvcp140.dll"
 
 
 def build(work: Path, output: Path, fast: bool) -> Path:
@@ -39,12 +38,6 @@ def build(work: Path, output: Path, fast: bool) -> Path:
     say("Installing XPU Doctor and its dependencies")
     install_app(site, work, "x86_64-pc-windows-msvc", *SETTINGS["pins"])
     trim_qt(site / "PySide6", SETTINGS["qt-plugins"], _needed_names)
-    for module in list(site.rglob("*.pyd")):  # Beside the module, where trials do not find it.
-        if (
-            CXX_RUNTIME in map(str.lower, _needed_names(module))
-            and not (module.parent / CXX_RUNTIME).exists()
-        ):
-            copy(prefix / CXX_RUNTIME, module.parent / CXX_RUNTIME)
     icon = draw_icon(work / "icon.ico", 256)
     _compile_launchers(app, work)
     say("Gathering the licences")
