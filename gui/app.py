@@ -10,6 +10,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from ..core.host import STOP_SIGNALS, WINDOWS
 from ..core.knowledge import ASSETS
 from .window import MainWindow
 
@@ -24,7 +25,7 @@ def prepare(app: QApplication) -> None:
     font = app.font()
     font.setPointSizeF(max(font.pointSizeF(), SMALLEST_FONT_POINTS))
     app.setFont(font)
-    if sys.platform == "win32":
+    if WINDOWS:
         _keep_qt_off_the_targets_path()
     # Each call into Qt hands the interpreter to a busy worker for this long.
     sys.setswitchinterval(0.0002)
@@ -45,9 +46,9 @@ def open_window() -> int:
     window = MainWindow()
     window.show()
     QTimer.singleShot(30, window, lambda: window.state.scan())  # After the first paint.
-    if sys.platform == "linux":  # On Windows, the installer makes the entry.
+    if not WINDOWS:  # There, the installer makes the entry.
         QTimer.singleShot(30, window, lambda: window.menu_offer.consider(sys.argv[0]))
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for stop in (signal.SIGINT, *STOP_SIGNALS):
         signal.signal(stop, lambda _number, _frame: app.closeAllWindows())
     # Python sees a signal only when it runs.
     heartbeat = QTimer(app, interval=200)
