@@ -93,13 +93,13 @@ def tour(display, wait_until):
             ["xdotool", *words], env={"DISPLAY": display}, capture_output=True, text=True
         ).stdout
 
-    def visit(app):
+    def visit(app, settle=1):
         from xpu_doctor.gui.window import PAGES
 
         search = ("search", "--onlyvisible", "--name", "^XPU Doctor$")
         found = wait_until(lambda: xdotool(*search) or app.poll() is not None)
         assert app.poll() is None, app.stderr.read()
-        xdotool("windowfocus", "--sync", found.split()[0], "sleep", "1")
+        xdotool("windowfocus", "--sync", found.split()[0], "sleep", str(settle))
         xdotool("key", "--delay", "200", *(f"ctrl+{number + 1}" for number in range(len(PAGES))), "ctrl+q")
         printed = app.communicate(timeout=120)[1]
         assert app.returncode == 0, printed

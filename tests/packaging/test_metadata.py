@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import tomllib
@@ -41,3 +42,9 @@ def test_the_metadata_names_this_release_and_its_entry():
     assert component.find("releases/release").get("version") == PROJECT["project"]["version"] == __version__
     assert component.findtext("launchable") == ENTRY.name
     assert APPSTREAM.name == f"{component.findtext('id')}.metainfo.xml"
+
+
+def test_the_apps_carry_every_qt_module_that_the_window_names():
+    source = "".join(path.read_text() for path in CHECKOUT.glob("gui/**/*.py"))
+    carried = tomllib.loads((CHECKOUT / "tools/package/contents.toml").read_text())["qt-modules"]
+    assert {"QtCore"} < set(re.findall(r"(?:PySide6\.|\")(Qt[A-Z]\w+)", source)) <= set(carried)

@@ -46,5 +46,8 @@ int wmain(void)
     DWORD status;
     WaitForSingleObject(python.hProcess, INFINITE);
     GetExitCodeProcess(python.hProcess, &status);
+    if (WINDOWED && status) /* Whatever it printed was hidden. */
+        MessageBoxA(NULL, "XPU Doctor has stopped. To see why, start xpu-doctor.exe in a terminal.", "XPU Doctor",
+                    MB_ICONERROR);
     return status;
 }
