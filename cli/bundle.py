@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 import sys
 
 from ..bundle.archive import open_bundle, save_bundle
@@ -10,6 +9,7 @@ from ..bundle.contents import MARKDOWN, Contents
 from ..bundle.withholding import PRIVATE_FIELDS, private_parts
 from ..core.errors import UserError
 from ..core.facts.programs import ProgramRun
+from ..core.host import command_line
 from ..core.text import printable
 from ..core.units import byte_size
 from ..doctor.documents import SCHEMA
@@ -109,5 +109,5 @@ def _run_of_another_target(contents: Contents) -> list[str]:
     failed = None if ProgramRun.key in contents.report.snapshot.readings else last_failed_target()
     if failed is None or failed.kind not in OPTIONS:
         return []
-    option = shlex.join([f"--{OPTIONS[failed.kind]}", failed.path])
+    option = command_line([f"--{OPTIONS[failed.kind]}", failed.path])
     return [f"The last failed run was of another target. For a bundle of that, add: {option}"]

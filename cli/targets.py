@@ -1,10 +1,10 @@
 """`xpu-doctor targets`."""
 
 import argparse
-import shlex
 
 import msgspec
 
+from ..core.host import command_line
 from ..core.target import Subject
 from ..core.text import plain_data
 from ..doctor.discovery import find_targets
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     print(f"{'Target':<18} {'oneAPI':<9} To examine it")
     for each in found:
-        command = shlex.join(["scan", *_options(each.subject)]) + (
+        command = command_line(["scan", *_options(each.subject)]) + (
             f"  # {each.detail}" if each.detail else ""
         )
         print(printable(f"{each.what:<18} {each.release or '':<9} {command}".replace("\n", "\\n")))

@@ -4,9 +4,10 @@ Inside the app a Windows path has forward slashes, as in `C:/Windows`, so that o
 """
 
 import os
+import re
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 WINDOWS: bool = os.name == "nt"
@@ -73,6 +74,15 @@ def native(path: str) -> str:
 
 def absolute(path: str) -> str:
     return portable(os.path.abspath(path))
+
+
+def command_line(words: Sequence[str]) -> str:
+    """As the user would type it."""
+    import shlex
+
+    if not WINDOWS:
+        return shlex.join(words)
+    return " ".join(each if re.fullmatch(r"[\w./\\:-]+", each) else f'"{each}"' for each in words)
 
 
 def host_name() -> str:

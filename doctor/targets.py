@@ -150,7 +150,7 @@ def _app_target(machine: Machine, path: str, env: Mapping[str, str]) -> Target:
     nearby += [each.origin for each in linker.files if each.found_by in ("RPATH", "RUNPATH")]
     distinct = dict.fromkeys(map(machine.real_path, nearby))
     own = tuple(each for each in distinct if holds_runtime(machine, each))
-    return Target(Subject("app", path), dict(env), path, own, modules=tuple(plugins))
+    return Target(Subject("app", path), dict(env), path, own, modules=tuple(plugins), windows=False)
 
 
 def _executable_behind(machine: Machine, path: str, env: Mapping[str, str]) -> str:

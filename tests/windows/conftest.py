@@ -1,0 +1,2 @@
+# These need Wine. tools/test-windows runs them.
+collect_ignore = ["wine"]

@@ -1,0 +1,96 @@
+import shutil
+
+from windows import parts
+
+from support.command import finding
+
+HIDDEN = {"ONEAPI_DEVICE_SELECTOR": "level_zero:*"}
+
+
+def test_a_launcher_gives_a_program_the_release_that_it_needs_until_it_is_undone(windows, folder):
+    """The release on PATH has the DLL, but not the function."""
+    old = parts.runtime("2026.1.1") / "Library/bin"
+    parts.link_files(parts.runtime("2026.2.1") / "Library/bin", folder / "oneAPI & co")
+    program = shutil.copy(parts.sycl_program("sycl9.dll", parts.new_sycl_export()), folder / "app.exe")
+    env = {"WINEPATH": windows.path(old)}
+    found = finding(windows.json("scan", "--quick", "--app", program, env=env), "windows-dll-load")
+    assert "sycl9.dll is of another release" in found["title"]
+    assert any("oneAPI & co/sycl9.dll has what is needed" in line for line in found["evidence"])
+
+    fixed = windows.json("fix", "use-runtime", "--yes", "--app", program, env=env)
+    assert (fixed["applied"], fixed["scope"], fixed["remedy"]["proven"]) == (True, "app", True), fixed
+    (launcher,) = folder.parent.rglob("app-fixed.cmd")
+    assert windows.batch(f'"{windows.path(program)}"').stdout == ""
+    started = windows.batch(f'"{windows.path(launcher)}" 7')
+    assert (started.returncode, started.stdout.strip()) == (7, "started 1")
+
+    assert windows.json("undo", "--yes")["undone"] == [1]
+    assert not launcher.parent.exists()
+
+
+def test_activation_sets_the_variable_and_undo_leaves_every_file_as_it_was(windows, folder):
+    prefix = windows.virtualenv(folder / "env", "2026.1.1", dpctl=False)
+    scripts = prefix / "Scripts"
+    before = {file: file.read_bytes() for file in scripts.iterdir()}
+    fixed = windows.json("fix", "opencl-backend", "--yes", "--python", prefix, env=HIDDEN)
+    assert (fixed["applied"], fixed["scope"], fixed["remedy"]["proven"]) == (True, "env", True), fixed
+
+    show = "echo %ONEAPI_DEVICE_SELECTOR%"
+    enter, leave = (f'call "{windows.path(scripts / each)}"' for each in ("activate.bat", "deactivate.bat"))
+    shown = windows.batch(enter, show, leave, show, env=HIDDEN).stdout.split()
+    assert shown[-2:] == ["opencl:gpu", "level_zero:*"]
+
+    windows.json("undo", "--yes")
+    assert {file: file.read_bytes() for file in scripts.iterdir()} == before
+
+
+def test_a_user_variable_comes_back_with_its_value_and_its_type(windows):
+    key, name = r"HKCU\Environment", "ONEAPI_DEVICE_SELECTOR"
+
+    def stored():
+        return windows.run("reg", "query", key, "/v", name).stdout.split()[-2:]
+
+    windows.run("reg", "add", key, "/v", name, "/t", "REG_EXPAND_SZ", "/d", "level_zero:*", "/f")
+    try:
+        target = ("--runtime", parts.runtime("2026.1.1"))
+        fixed = windows.json("fix", "opencl-backend", "--yes", "--scope", "user", *target)
+        assert fixed["applied"] and f"-{name}=level_zero:*\n+{name}=opencl:gpu" in fixed["preview"], fixed
+        assert stored() == ["REG_SZ", "opencl:gpu"]
+        windows.json("undo", "--yes")
+        assert stored() == ["REG_EXPAND_SZ", "level_zero:*"]
+    finally:
+        windows.run("reg", "delete", key, "/v", name, "/f")
+
+
+def test_run_passes_on_output_and_names_a_crash(windows):
+    program = parts.sycl_program("sycl9.dll", parts.SYCL_EXPORT)
+    env = {"WINEPATH": windows.path(parts.runtime("2026.1.1") / "Library/bin")}
+    result = windows.doctor("run", "--", program, env=env)
+    assert (result.returncode, result.stdout.strip(), result.stderr) == (0, "started 1", "")
+    crashed = windows.doctor("run", "--", program, "crash", env=env)
+    assert "status 3221225477 (access violation)" in crashed.stderr
+    assert crashed.returncode == 0xC0000005 & 0xFF
+
+
+STACKED = """
+from xpu_doctor.core.target import Subject
+from xpu_doctor.remedies import journal, user_variables
+from xpu_doctor.remedies.fix import Fix, Place
+from xpu_doctor.remedies.plan import Plan
+
+def applied(value):
+    plan = Plan("select-device", {"ZE_AFFINITY_MASK": value})
+    variables = user_variables.planned(plan.variables, journal.in_force())
+    fix = Fix(journal.next_id(), plan, Place("user"), Subject("shell"), "", "", user_variables=variables)
+    with journal.applying(fix):
+        return fix
+
+for order in (1, -1):
+    for fix in [applied("0"), applied("1")][::order]:
+        journal.undo(fix)
+        print(user_variables.current("ZE_AFFINITY_MASK"))
+"""
+
+
+def test_two_fixes_of_one_user_variable_are_undone_in_either_order(windows):
+    assert windows.script(STACKED).stdout.split() == ["1", "None", "0", "None"]
