@@ -36,7 +36,7 @@ def confirm(question: str) -> bool:
 
 def watched(work: Callable[[Watcher], T]) -> T:
     """Runs `work` with its progress shown. Ctrl-C cancels it, and waits until its children are gone."""
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor, wait
     from contextlib import ExitStack
 
     with ExitStack() as stack:
@@ -48,4 +48,7 @@ def watched(work: Callable[[Watcher], T]) -> T:
             watcher = Watcher(on_activity=lambda activity: status.update(Text(printable(activity))))
         pool = stack.enter_context(ThreadPoolExecutor(1))
         stack.callback(watcher.cancel.set)
-        return pool.submit(work, watcher).result()
+        task = pool.submit(work, watcher)
+        while wait([task], timeout=0.2).not_done:  # On Windows, Ctrl-C ends no wait that has no limit.
+            pass
+        return task.result()

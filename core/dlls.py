@@ -4,6 +4,9 @@ import re
 
 from .knowledge import table
 
+COMPATIBILITY_PACK = "OpenCLOn12"
+"""Microsoft's OpenCL platform over Direct3D, which lists Intel's GPUs once more."""
+
 
 def is_a(kind: str, name: str) -> bool:
     """Whether a DLL's name is one of that kind in the table of DLLs."""

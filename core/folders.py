@@ -39,16 +39,21 @@ def locked(path: Path, cancel: Event) -> Generator[BinaryIO]:
 
 
 if sys.platform == "win32":
+    import ctypes
     import msvcrt
 
+    from .win32 import system_dll
+
+    ERROR_LOCK_VIOLATION = 33
+
     def _lock(file: BinaryIO) -> bool:
-        file.seek(1 << 30)  # Windows bars others from the locked byte, so it lies far past the content.
-        try:
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        except PermissionError:
-            return False
-        file.seek(0, 2)
-        return True
+        # Windows bars others from the locked byte, so it lies far past the content.
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno()))
+        if system_dll("kernel32").LockFile(handle, 1 << 30, 0, 1, 0):
+            return True
+        if (code := ctypes.get_last_error()) != ERROR_LOCK_VIOLATION:
+            raise ctypes.WinError(code)
+        return False
 
 else:
     import fcntl

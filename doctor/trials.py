@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..core.binaries import exports_of
+from ..core.dlls import COMPATIBILITY_PACK
 from ..core.facts.devices import SELECTOR_NAMES, Device, Devices, Listing
 from ..core.facts.hardware import INTEL
 from ..core.facts.software import Adapters, Libraries
@@ -116,6 +117,7 @@ class TrialRunner:
         spare: list[Path] = []
         for device in self._devices.sycl + self._devices.listed_by("opencl"):
             ours = device.kind != "other" and (device.vendor_id == INTEL or device.backend == "ur-cuda")
+            ours = ours and device.platform != COMPATIBILITY_PACK
             hidden = (
                 bool(wanted)
                 and device.kind == "gpu"

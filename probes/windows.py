@@ -106,7 +106,7 @@ def _library(inquiry: Inquiry, role: Role, dll: "Dll") -> Library:
     from .libraries import TELLING_STRINGS
 
     real_path = inquiry.machine.real_path(dll.path)
-    package = owner(inquiry.machine, real_path)
+    package = owner(inquiry.machine, dll.path)
     version = release_of(dll.pe.version, package) if role in ("sycl", "ur-loader") else dll.pe.version
     symbols = tuple(name for name in TELLING_STRINGS.get(role, ()) if f"{name}\0".encode() in dll.pe.text())
     return Library(role, dll.path, real_path, dll.found_by, version, package, symbols, dll.faults())
@@ -136,10 +136,10 @@ def read_adapters(inquiry: Inquiry) -> Adapters:
     found = (
         Adapter(
             kind=kind,
-            path=(path := machine.real_path(dll.path)),
+            path=machine.real_path(dll.path),
             linked_in=dll is host,
-            release=release_of(dll.pe.version, owner(machine, path)),
-            sha256=hashlib.sha256(machine.read_bytes(path) or b"").hexdigest(),
+            release=release_of(dll.pe.version, owner(machine, dll.path)),
+            sha256=hashlib.sha256(machine.read_bytes(dll.path) or b"").hexdigest(),
             symbols=tuple(
                 name
                 for name in TELLING_NAMES

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..core.dlls import COMPATIBILITY_PACK
 from ..core.facts.devices import Devices
 from ..core.facts.programs import Program
 from ..core.facts.software import Adapters, Libraries
@@ -37,7 +38,7 @@ def msvc_runtime_too_old(snapshot: Snapshot) -> Iterator[Finding]:
 @rule
 def compatibility_pack(snapshot: Snapshot) -> Iterator[Finding]:
     devices = snapshot.need(Devices)
-    packed = [each for each in devices.listed_by("opencl") if each.platform == "OpenCLOn12"]
+    packed = [each for each in devices.listed_by("opencl") if each.platform == COMPATIBILITY_PACK]
     sound = any(each.intel_gpu and each not in packed for each in devices.listed_by("level-zero", "opencl"))
     adapters = snapshot.get(Adapters)
     loadable = adapters and any(not each.faults for each in adapters.adapters)

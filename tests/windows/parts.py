@@ -40,6 +40,11 @@ def dpctl() -> Path:
     return _wheels("windows-dpctl", ["dpctl==0.22.1", NUMPY], "--no-deps")
 
 
+def x86_file() -> Path:
+    """A real 32-bit PE file."""
+    return _wheels("windows-distlib", ["distlib==0.4.0"]) / "distlib/t32.exe"
+
+
 def program(name: str, *flags: str | Path) -> Path:
     """A program or DLL, built from the source of that name in wine/programs."""
     source = Path(__file__).parent / "wine/programs" / Path(name).with_suffix(".c")

@@ -40,8 +40,7 @@ def load_library(windows, dll, env):
 def test_the_verdict_on_each_dll_is_what_load_library_does(windows, folder):
     new, old = (parts.runtime(each) / "Library/bin" for each in ("2026.2.1", "2025.3.3"))
     whole = (new / "umf.dll").read_bytes()
-    header = int.from_bytes(whole[60:64], "little")
-    for_arm = whole[: header + 4] + b"\x64\xaa" + whole[header + 6 :]
+    for_x86 = parts.x86_file().read_bytes()
     changes = [
         {},
         *({name: None} for name in ("libmmd.dll", "umf.dll", "ur_win_proxy_loader.dll", "tcm.dll")),
@@ -49,8 +48,8 @@ def test_the_verdict_on_each_dll_is_what_load_library_does(windows, folder):
         {"umf.dll": (old / "umf.dll").read_bytes()},
         {"umf.dll": (new / "tcm.dll").read_bytes()},
         {"umf.dll": b"not a DLL" * 100},
-        {"umf.dll": for_arm},
-        {"libhwloc-15.dll": for_arm},
+        {"umf.dll": for_x86},
+        {"libhwloc-15.dll": for_x86},
         {"umf.dll": None, "UmF.DLL": whole},
     ]
     dlls = []
