@@ -57,5 +57,9 @@ def main(image: str, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(str(max(HERE.parent.glob("dist/*.AppImage"), key=os.path.getmtime)), Path(folder))
+    # An X server resets, and turns clients away meanwhile, whenever its last client leaves.
+    with tempfile.TemporaryDirectory() as folder, subprocess.Popen(["xdotool", "sleep", "3600"]) as client:
+        try:
+            main(str(max(HERE.parent.glob("dist/*.AppImage"), key=os.path.getmtime)), Path(folder))
+        finally:
+            client.terminate()

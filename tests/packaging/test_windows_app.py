@@ -14,7 +14,7 @@ PATH_UNDER_THE_WINDOW = """
 import os
 before = os.environ["PATH"]
 from xpu_doctor.gui.app import QApplication, prepare
-prepare(app := QApplication([]))
+prepare(app := QApplication(["", "-platform", "offscreen"]))
 print(os.environ["PATH"] == before, app.windowIcon().pixmap(32).width())
 """
 
@@ -64,7 +64,7 @@ def test_it_installs_diagnoses_as_the_checkout_does_and_uninstalls(
     (python,) = command.parent.glob("*/python.exe")
     assert windows.run(python, "-I", "-c", PATH_UNDER_THE_WINDOW).stdout.split() == ["True", "32"]
     (python.parent / "Lib/site-packages/sitecustomize.py").write_text(WITHOUT_SYSTEM_COLOURS)
-    env = windows.env | env | {"QT_QPA_PLATFORM": "windows"}
+    env = windows.env | env
     window = background("wine", command.with_name("XPU Doctor.exe"), env=env, stderr=subprocess.PIPE)
     assert "Traceback" not in tour(window, settle=5)
 
