@@ -19,6 +19,9 @@ MACHINE = rf"""REGEDIT4
 [HKEY_CURRENT_USER\Software\Wine]
 "Version"="win10"
 
+[HKEY_CURRENT_USER\Software\Wine\Drivers]
+"Graphics"="null"
+
 [HKEY_LOCAL_MACHINE\SOFTWARE\Khronos\OpenCL\Vendors]
 "C:\\driver\\igdrcl64.dll"=dword:00000000
 

@@ -67,7 +67,7 @@ def test_run_passes_on_output_and_names_a_crash(windows):
     env = {"WINEPATH": windows.path(parts.runtime("2026.1.1") / "Library/bin")}
     result = windows.doctor("run", "--", program, env=env)
     assert (result.returncode, result.stdout.strip(), result.stderr) == (0, "started 1", "")
-    crashed = windows.doctor("run", "--", program, "crash", env=env)
+    crashed = windows.doctor("run", "--", program, "crash", env=env | {"LAB_CPU_RUNTIME": "none"})
     assert "status 3221225477 (access violation)" in crashed.stderr
     assert crashed.returncode == 0xC0000005 & 0xFF
 

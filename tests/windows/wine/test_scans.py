@@ -65,7 +65,7 @@ def test_a_folder_that_mixes_two_releases_is_named(windows, folder):
     name = "ur_adapter_opencl.dll"
     (runtime / name).unlink()
     (runtime / name).symlink_to(parts.runtime("2025.3.3") / "Library/bin" / name)
-    found = finding(windows.json("scan", "--runtime", runtime), "intel-packages-disagree")
+    found = finding(windows.json("scan", "--quick", "--runtime", runtime), "intel-packages-disagree")
     assert any(f"{name} is from oneAPI 2025.3" in line for line in found["evidence"])
 
 
