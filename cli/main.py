@@ -4,6 +4,7 @@ import argparse
 import gc
 import importlib
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 from .. import __version__
 from ..core.errors import Cancelled, UserError
 from ..core.host import STOP_SIGNALS, WINDOWS
+from ..core.machine import Machine
 
 BAD_USAGE = 2
 INTERRUPTED = 130
@@ -33,11 +35,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(20_000)  # Imports make many objects and no garbage.
-    for stream in (sys.stdout, sys.stderr) if WINDOWS else ():
-        if isinstance(
-            stream, io.TextIOWrapper
-        ):  # A pipe would get the ANSI code page, which lacks our marks.
-            stream.reconfigure(encoding="utf-8")
+    _undo_pythons_defaults()
     argv = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="xpu-doctor",
@@ -75,3 +73,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         sys.stdout = None  # The reader has gone, and a flush at exit would fail again.
         return READER_GONE
+
+
+def _undo_pythons_defaults() -> None:
+    if WINDOWS:  # A pipe would get the ANSI code page, which lacks our marks.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8")
+    # In the C locale Python adds this variable, and the user's programs must not inherit it.
+    elif os.environ.get("LC_CTYPE") == "C.UTF-8" and (original := Machine().read_bytes("/proc/self/environ")):
+        if b"LC_CTYPE=" not in original:
+            del os.environ["LC_CTYPE"]

@@ -1,10 +1,13 @@
 """The first page: the verdict, the stack, and the findings."""
 
+from collections.abc import Iterator
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
-from ..core.findings import Finding, Unchecked
+from ..core.findings import Report
 from .finding_card import FindingCard
+from .next_steps import next_steps
 from .stack_view import StackView
 from .state import AppState
 from .widgets import (
@@ -32,7 +35,7 @@ class DiagnosisPage(QWidget):
         super().__init__()
         self._state = state
         self._shown: tuple[object, ...] = ()
-        self._pending: list[Finding | tuple[Unchecked, ...]] = []
+        self._pending: Iterator[QWidget] = iter(())
         self.emblem = label(wrap=False)
         self.emblem.setFixedSize(48, 48)
         self.emblem.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -74,26 +77,27 @@ class DiagnosisPage(QWidget):
         self.again_button.setText("&Scan this computer" if state.bundle else "&Scan again")
         self.stack.show_report(state.report, finished=phase == "done")
 
-        findings = state.report.findings if state.report else ()
-        unchecked = state.report.unchecked if state.report and phase == "done" else ()
-        if (findings, unchecked, phase, state.bundle) != self._shown:
-            self._shown = (findings, unchecked, phase, state.bundle)
+        if (shown := (state.report and state.report.findings, phase, state.bundle)) != self._shown:
+            self._shown = shown
             clear(self._cards)
-            self._pending = [*findings, *([unchecked] if unchecked else [])]
+            self._pending = self._new_cards(state.report) if state.report else iter(())
             self._add_next_card()
 
     def _add_next_card(self) -> None:
         """One at a time, so that many findings do not stall the window."""
-        if not self._pending:
-            return
-        item, state = self._pending.pop(0), self._state
-        if isinstance(item, Finding):
-            can_fix = state.phase == "done" and not state.bundle
-            fill(self._cards, FindingCard(item, state.fix_requested.emit if can_fix else None))
-        else:
-            lines = (label(f"•  {each.probe}: {each.why}", "muted") for each in item)
-            fill(self._cards, card(label("Not checked", "title"), *lines))
-        QTimer.singleShot(1, self, self._add_next_card)
+        if next_card := next(self._pending, None):
+            fill(self._cards, next_card)
+            QTimer.singleShot(1, self, self._add_next_card)
+
+    def _new_cards(self, report: Report) -> Iterator[QWidget]:
+        state, done = self._state, self._state.phase == "done"
+        live = done and not state.bundle
+        yield from (FindingCard(each, state.fix_requested.emit if live else None) for each in report.findings)
+        if live and report.verdict != "problem":
+            yield next_steps(state, report)
+        if done and report.unchecked:
+            lines = (label(f"•  {each.probe}: {each.why}", "muted") for each in report.unchecked)
+            yield card(label("Not checked", "title"), *lines)
 
     def _wording(self) -> tuple[str, str, str]:
         state, report = self._state, self._state.report

@@ -12,6 +12,15 @@ STATES = {
     "passed": "✓ Passed",
     "unchecked": "Not tried",
 }
+MEANINGS = {
+    "application": "What you run. It is tried only if it is a Python environment, or you give its command.",
+    "sycl": "The library that GPU programs are written against. It is part of Intel's oneAPI.",
+    "adapter": "The part of oneAPI that speaks to the driver, through Level Zero (V1 or V2) or OpenCL.",
+    "loader": "A small system library that finds the GPU driver and passes calls on to it.",
+    "driver": "Intel's library that compiles work for the GPU and sends it there.",
+    "kernel": "The part of the operating system that runs the card, with its firmware.",
+    "hardware": "The GPU, its slot, and the computer's firmware settings.",
+}
 
 
 class StackView(QFrame):
@@ -28,6 +37,8 @@ class StackView(QFrame):
             line.setStretch(1, 1)
             line.setContentsMargins(12, 5, 12, 5)
             self.rows[layer] = (panel(line, "row"), detail, state)
+            self.rows[layer][0].setToolTip(MEANINGS[layer])
+            self.rows[layer][0].setAccessibleDescription(MEANINGS[layer])
             fill(layout, self.rows[layer][0])
         self.setLayout(layout)
         self.setAccessibleName("The layers between your program and the GPU")

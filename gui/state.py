@@ -19,6 +19,8 @@ class AppState(QObject):
     activity = Signal(str)
     fix_requested = Signal(object)
     """Carries a finding."""
+    page_requested = Signal(str)
+    picker_requested = Signal()
 
     def __init__(self) -> None:
         super().__init__()

@@ -29,6 +29,7 @@ class TargetPicker(QComboBox):
         self.setAccessibleName("What to examine")
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
+        self.setPlaceholderText("A bundle")
         self.setMaxVisibleItems(20)
         self.view().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.activated.connect(self._on_choice)
@@ -74,7 +75,7 @@ class TargetPicker(QComboBox):
             if was_open:
                 super().showPopup()
         if not self.view().isVisible():
-            self.setCurrentIndex(list(self._shown).index(subject))
+            self.setCurrentIndex(-1 if self._state.bundle else list(self._shown).index(subject))
 
     def _on_choice(self, index: int) -> None:
         subjects = list(self._shown)

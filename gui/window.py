@@ -66,6 +66,8 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(panel(row(self._sidebar(), self._stack, spacing=0)))
         self._add_menus()
         self.state.fix_requested.connect(self._open_wizard)
+        self.state.page_requested.connect(self.open_page)
+        self.state.picker_requested.connect(self.picker.showPopup)
         self.setWindowTitle("XPU Doctor")
         self.setAcceptDrops(True)
         available = self.screen().availableSize()

@@ -42,9 +42,10 @@ def libraries(inquiry: Inquiry) -> Libraries:
 def _describe(machine: Machine, role: Role, library: Loaded) -> Library:
     real_path = machine.real_path(library.path)
     package = owner(machine, real_path)
-    version = (
-        release_of(library.elf) if role in ("sycl", "ur-loader") else _version_in_name(machine, real_path)
-    )
+    if role in ("sycl", "ur-loader"):
+        version = release_of(library.elf)
+    else:  # Every OpenCL loader's file is called 1.0.0 or the like, whatever its release.
+        version = None if role == "opencl-loader" else _version_in_name(machine, real_path)
     text = library.elf.text() if role in TELLING_STRINGS else b""
     return Library(
         role=role,

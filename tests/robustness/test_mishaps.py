@@ -158,3 +158,10 @@ def test_closing_the_window_during_a_fix_rolls_it_back(qtbot, stage, open_window
     window.close()
     assert profile.read_text() == f"touch {started}; sleep 600\n"
     assert not psutil.Process().children()
+
+
+def test_run_adds_nothing_to_the_programs_environment(tmp_path):
+    env = {"HOME": str(tmp_path), "PATH": os.defpath}
+    assert doctor("run", "--", "env", env=env).stdout.split() == [
+        f"{name}={value}" for name, value in env.items()
+    ]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QPushButton
 
 from support.systems import write
 from xpu_doctor.gui import theme
@@ -57,6 +57,17 @@ def test_facts_can_be_searched_and_copied_and_null_functions_are_marked(qtbot, s
         "ZE_extension_record_replay_graph 1.0",
         "  zeCommandListIsGraphCaptureEnabledExt  ✓ resolves  ✗ null",
     ]
+
+
+def test_a_scan_without_a_problem_leads_on(qtbot, stage, open_window):
+    window = open_window(stage().env)
+
+    def buttons():
+        return {each.text(): each for each in window.findChildren(QPushButton) if each.isVisible()}
+
+    qtbot.waitUntil(lambda: "&Explain an error" in buttons())
+    buttons()["&Explain an error"].click()
+    assert window.navigation.currentItem().text() == "Explain an error"
 
 
 def test_text_from_the_machine_stays_text(qtbot, bare_env, open_window):
