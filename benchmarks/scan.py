@@ -92,6 +92,9 @@ def main(scratch: Path) -> None:
     print(
         f"longest stall during a scan: median {statistics.median(stalls):.0f} ms, worst {max(stalls):.0f} ms"
     )
+    for page in ("Explain an error", "Workloads", "Fixes", "Report", "Compare", "Facts"):
+        stall = statistics.median(reported("window_times.py", page, healthy)() for _ in range(3))
+        print(f"longest stall in opening {page}: {stall * 1000:.0f} ms")
     for entries in (10_000, 100_000):
         fill_cache(scratch / str(entries), entries)
         env = healthy | {"SYCL_CACHE_DIR": str(scratch / str(entries))}

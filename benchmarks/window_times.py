@@ -1,4 +1,7 @@
-"""Prints one of the window's times, in seconds. Run by scan.py as `window_times.py MODE LAUNCH_TIME`."""
+"""Prints one of the window's times, in seconds. Run by scan.py as `window_times.py MODE LAUNCH_TIME`.
+
+MODE is `empty` or `paint` for the start, `stall` for a scan's longest stall, or a page's title for its own.
+"""
 
 import os
 import sys
@@ -20,7 +23,7 @@ class Stopwatch(QObject):
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self.longest, self.last = 0.0, None
+        self.longest, self.last, self.ending = 0.0, None, False
         self.timer = QTimer(self, interval=1, timerType=Qt.TimerType.PreciseTimer, timeout=self.tick)
         window.installEventFilter(self)
 
@@ -31,12 +34,20 @@ class Stopwatch(QObject):
         return False
 
     def tick(self) -> None:
-        if MODE != "stall":
+        if MODE in ("empty", "paint"):
             finish(time.time() - LAUNCHED)
         now = time.perf_counter()
         self.longest, self.last = max(self.longest, now - (self.last or now)), now
-        if self.parent().state.phase != "scanning":
-            QTimer.singleShot(500, lambda: finish(self.longest))
+        if self.parent().state.phase != "scanning" and not self.ending:
+            self.ending = True
+            QTimer.singleShot(500, self.end_of_scan)
+
+    def end_of_scan(self) -> None:
+        if MODE == "stall":
+            finish(self.longest)
+        self.longest = 0.0
+        self.parent().open_page(MODE)
+        QTimer.singleShot(2000, lambda: finish(self.longest))
 
 
 if MODE == "empty":

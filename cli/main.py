@@ -80,7 +80,8 @@ def _undo_pythons_defaults() -> None:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8")
-    # In the C locale Python adds this variable, and the user's programs must not inherit it.
-    elif os.environ.get("LC_CTYPE") == "C.UTF-8" and (original := Machine().read_bytes("/proc/self/environ")):
-        if b"LC_CTYPE=" not in original:
+    elif os.environ.get("LC_CTYPE") == "C.UTF-8":
+        # In the C locale Python adds this variable, and the user's programs must not inherit it.
+        original = Machine().read_bytes("/proc/self/environ")
+        if original and b"LC_CTYPE=" not in original:
             del os.environ["LC_CTYPE"]

@@ -27,7 +27,7 @@ class Pe:
     """
 
     def __init__(self, machine: Machine, path: str) -> None:
-        import pefile
+        import pefile  # pyright: ignore[reportMissingTypeStubs]
 
         self.path = path
         self._machine = machine

@@ -77,7 +77,10 @@ class DiagnosisPage(QWidget):
         self.again_button.setText("&Scan this computer" if state.bundle else "&Scan again")
         self.stack.show_report(state.report, finished=phase == "done")
 
-        if (shown := (state.report and state.report.findings, phase, state.bundle)) != self._shown:
+        findings = state.report.findings if state.report else ()
+        # During a scan the cards change with the findings, not with each remedy that is tried.
+        outline = [(each.rule, each.severity, each.reproduced) for each in findings]
+        if (shown := (outline if phase == "scanning" else findings, phase, state.bundle)) != self._shown:
             self._shown = shown
             clear(self._cards)
             self._pending = self._new_cards(state.report) if state.report else iter(())
