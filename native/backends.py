@@ -8,7 +8,6 @@ from ..core import selector
 from ..core.errors import Unavailable
 from ..core.facts.devices import SELECTOR_NAMES, Device, DriverExtensions
 from ..core.facts.software import V2_TOGGLES, Libraries, Role
-from ..core.linker import SEEN_LOADED
 from .compute import Compute
 from .level_zero import LevelZero
 from .opencl import OpenCl
@@ -41,14 +40,17 @@ class Route(Struct, frozen=True):
 
 def route_to(backend: str, libraries: Libraries) -> Route | None:
     entry = libraries.get(ENTRY_ROLES.get(backend, "ur-loader"))
+    roles: list[Role] = ["c++-library"]
+    if backend in SELECTOR_NAMES:
+        roles.append("ur-loader")
+    if "level-zero" in backend:
+        roles += ("level-zero-loader", "level-zero-driver")
+    elif "opencl" in backend:
+        roles += ("opencl-loader", "opencl-driver")
     preload = (
-        library.path
-        for library in sorted(libraries.files, key=lambda library: library.role != "c++-library")
-        if library.role in ("c++-library", "level-zero-loader", "opencl-loader")
-        and library.found_by in ("RPATH", "RUNPATH", SEEN_LOADED)
-        and not library.faults
+        path for role in roles for each in libraries.files if each.role == role for path in each.preload
     )
-    return Route(backend, entry.path, tuple(preload)) if entry else None
+    return Route(backend, entry.path, tuple(dict.fromkeys(preload))) if entry else None
 
 
 def list_devices(route: Route) -> Iterator[Device]:

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
 
 from ..core.facts.software import GRAPH_EXTENSION, GRAPH_QUERY, Icds, Libraries, Library, Role
-from ..core.linker import Loaded
+from ..core.linker import SEEN_LOADED, Loaded
 from ..core.machine import Machine
 from .engine import Inquiry, probe
 from .packages import owner
@@ -15,6 +16,9 @@ TELLING_STRINGS: dict[Role, tuple[str, ...]] = {
     "level-zero-driver": (GRAPH_EXTENSION,),
     "level-zero-loader": (GRAPH_QUERY,),
 }
+PRIVATE_WAYS = ("RPATH", "RUNPATH", SEEN_LOADED)
+# A process cannot take a second one.
+C_LIBRARY = re.compile(r"ld-|lib(c|m|dl|pthread|rt|util)[.-]")
 COMPILERS = ("libigc.so.2", "libigc.so.1")
 
 
@@ -34,12 +38,32 @@ def libraries(inquiry: Inquiry) -> Libraries:
         "c++-library": [linker.loaded("libstdc++.so.6")],
     }
     found = (image.by_role() | below).items()
+    adapters_need = [
+        each
+        for adapter in image.adapters.values()
+        if not adapter.faults()
+        for each in adapter.dependencies.values()
+    ]
     return Libraries(
-        tuple(_describe(inquiry.machine, role, each) for role, files in found for each in files if each)
+        tuple(
+            _describe(inquiry.machine, role, each, adapters_need if role == "ur-loader" else [])
+            for role, files in found
+            for each in files
+            if each
+        )
     )
 
 
-def _describe(machine: Machine, role: Role, library: Loaded) -> Library:
+def _found_privately(files: Iterable[Loaded | None], seen: set[Loaded]) -> Iterator[str]:
+    for each in files:
+        if each and each not in seen:
+            seen.add(each)
+            yield from _found_privately(each.dependencies.values(), seen)
+            if each.found_by in PRIVATE_WAYS and not C_LIBRARY.match(posixpath.basename(each.path)):
+                yield each.path
+
+
+def _describe(machine: Machine, role: Role, library: Loaded, opens: list[Loaded | None]) -> Library:
     real_path = machine.real_path(library.path)
     package = owner(machine, real_path)
     if role in ("sycl", "ur-loader"):
@@ -47,6 +71,7 @@ def _describe(machine: Machine, role: Role, library: Loaded) -> Library:
     else:  # Every OpenCL loader's file is called 1.0.0 or the like, whatever its release.
         version = None if role == "opencl-loader" else _version_in_name(machine, real_path)
     text = library.elf.text() if role in TELLING_STRINGS else b""
+    faults = library.faults()
     return Library(
         role=role,
         path=library.path,
@@ -55,7 +80,8 @@ def _describe(machine: Machine, role: Role, library: Loaded) -> Library:
         version=version or (package.version if package else None),
         package=package,
         symbols=tuple(name for name in TELLING_STRINGS.get(role, ()) if f"{name}\0".encode() in text),
-        faults=library.faults(),
+        faults=faults,
+        preload=() if faults else tuple(_found_privately([library, *opens], set())),
     )
 
 

@@ -76,6 +76,8 @@ class Library(Struct, frozen=True):
     symbols: tuple[str, ...] = ()
     """The telling names that it holds."""
     faults: tuple[LinkFault, ...] = ()
+    preload: tuple[str, ...] = ()
+    """The files, its own among them, that only the target's program would find; dependencies first."""
 
 
 class Libraries(Fact, frozen=True):

@@ -1,10 +1,13 @@
+import shutil
 import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
+import lab
 from support.command import finding, scan, severities
 from support.programs import SITE, library, python_environment
 from support.systems import write
@@ -132,3 +135,18 @@ VERSIONS = st.lists(st.integers(0, 2), min_size=1, max_size=3).map(lambda parts:
 @given(VERSIONS, st.sampled_from(["=={}", "=={}.*", "!={}", "<{}", ">={}", ">{},<3", "<={}"]), VERSIONS)
 def test_requirements_are_read_as_pip_reads_them(version, form, bound):
     assert satisfies(version, form.format(bound)) == (version in SpecifierSet(form.format(bound)))
+
+
+@pytest.mark.parametrize(("loader", "problems"), [("1.28.2", ["graph-capture-crash"]), ("1.33.1", [])])
+def test_trials_find_what_only_the_environments_own_paths_lead_to(stage, tmp_path, loader, problems):
+    # As pip leaves it: Intel's OpenCL loader stands in the prefix, and has no path of its own to libsvml.
+    staged, prefix = stage(loader=loader), tmp_path / "env"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", prefix], check=True)
+    subprocess.run(["cp", "-aln", f"{staged.runtime}/lib/.", prefix / "lib"], check=True)
+    shutil.copy(lab.parts.cpu_runtime() / "lib/libOpenCL.so.1", prefix / "lib")
+    loader_and_driver = staged.system_env["LD_LIBRARY_PATH"].split(":")[:2]
+    document = scan(
+        "--python", prefix, env=staged.system_env | {"LD_LIBRARY_PATH": ":".join(loader_and_driver)}
+    )
+    assert [each["rule"] for each in document["findings"] if each["severity"] == "problem"] == problems
+    assert {each["ending"]["outcome"] for each in document["trials"] if each["step"] == "list"} == {"passed"}
