@@ -6,7 +6,7 @@ from itertools import chain
 
 from ..core.elf import Elf
 from ..core.facts.software import AdapterKind, Role
-from ..core.linker import Linker, Loaded
+from ..core.linker import Linker, Loaded, read_elf
 from ..core.machine import Machine
 from ..core.target import Target
 from ..core.versions import parse_version
@@ -124,9 +124,9 @@ class ProcessImage:
                 usual = [name, f"{loader.origin}/{name}"]
                 paths = searched + (usual[::-1] if own_folder_first else usual)
             else:
-                paths = [
-                    path for path in forced if posixpath.basename(path).startswith(name.removesuffix(".0"))
-                ]
+                # A rebuilt adapter may have any file name.
+                files = (read_elf(self._machine, path) for path in forced)
+                paths = [each.path for each in files if each and each.soname == name]
             present = [each for path in paths if (each := self.linker.load(path, loader))]
             if present:  # The first that loads wins. Where none does, the first shows why.
                 yield kind, next((each for each in present if not each.faults()), present[0])
