@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from support.command import doctor, scan
+from support.command import doctor, processes_of, scan
 from support.systems import add_gpu, shared_library, write
 from xpu_doctor.core.linker import Linker
 from xpu_doctor.core.machine import Machine
@@ -102,8 +102,9 @@ def test_a_child_that_floods_its_output_costs_no_memory(tmp_path):
 def test_a_childs_own_children_are_ended_with_it(tmp_path):
     ending = Supervisor(str(tmp_path)).run_command(["sh", "-c", "sleep 600 & echo $!"], os.environ, 60)
     assert ending.outcome == "passed"
-    with contextlib.suppress(psutil.NoSuchProcess):
-        assert psutil.Process(int(ending.output)).status() == psutil.STATUS_ZOMBIE
+    with contextlib.suppress(psutil.NoSuchProcess):  # The signal takes a moment.
+        _, alive = psutil.wait_procs([psutil.Process(int(ending.output))], timeout=5)
+        assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +141,7 @@ def test_closing_the_window_during_a_scan_leaves_no_process_and_no_question(qtbo
     window.state.activity.connect(activities.append)
     qtbot.waitUntil(lambda: any(each.startswith("Trying") for each in activities), timeout=60_000)
     window.close()
-    assert not psutil.Process().children()
+    assert not processes_of(env)
     assert scan(env=env | {"LAB_FAULT": ""})["verdict"] == "healthy"
 
 
@@ -157,7 +158,7 @@ def test_closing_the_window_during_a_fix_rolls_it_back(qtbot, stage, open_window
     qtbot.waitUntil(started.exists, timeout=60_000)
     window.close()
     assert profile.read_text() == f"touch {started}; sleep 600\n"
-    assert not psutil.Process().children()
+    assert not processes_of(env)
 
 
 def test_run_adds_nothing_to_the_programs_environment(tmp_path):

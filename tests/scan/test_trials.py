@@ -9,16 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.command import XPU_DOCTOR, doctor, finding, proofs, scan, severities
+from support.command import XPU_DOCTOR, doctor, finding, processes_of, proofs, scan, severities
 from support.systems import shared_library, write
-
-
-def processes_of(env):
-    return [
-        each
-        for each in psutil.process_iter(["environ"])
-        if (each.info["environ"] or {}).get("HOME") == env["HOME"]
-    ]
 
 
 def start_hung_scan(env):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 XPU_DOCTOR = str(Path(sys.executable).with_name("xpu-doctor"))
@@ -52,3 +53,9 @@ def public_data(path):
     if not (SHARED / path).exists():
         pytest.skip(f"the public data {path} is not in a folder named shared beside the checkout")
     return SHARED / path
+
+
+def processes_of(env):
+    """The processes that run in a staged home, apart from this one."""
+    others = (each for each in psutil.process_iter(["environ"]) if each != psutil.Process())
+    return [each for each in others if (each.info["environ"] or {}).get("HOME") == env["HOME"]]
