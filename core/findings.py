@@ -51,6 +51,9 @@ class Finding(Struct, frozen=True):
     symptoms: tuple[str, ...] = ()
     """Rules whose findings fold under this one, if it accounts for all of their trials."""
 
+    def offers(self, remedy: str) -> bool:
+        return any(each.id == remedy for each in self.remedies)
+
 
 class Unchecked(Struct, frozen=True):
     probe: str

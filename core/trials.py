@@ -77,6 +77,11 @@ class Trial(Struct, frozen=True):
         )
 
     @property
+    def hung_the_gpu(self) -> bool:
+        """The user's own program may simply run for long."""
+        return self.ending.outcome == "hung" and self.step != "client"
+
+    @property
     def counts_against(self) -> bool:
         # A wrong size does no harm by itself; a rule of its own weighs it.
         return self.in_use and self.ending.failed and self.step != "binary-sizes"

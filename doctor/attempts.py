@@ -62,7 +62,7 @@ def try_remedy(
 ) -> Attempt:
     """After a hang the GPU gets more work only if the user has `asked` for this remedy."""
     failures = before.snapshot.failures
-    if any(trial.ending.outcome == "hung" and trial.step != "client" for trial in failures) and not asked:
+    if any(trial.hung_the_gpu for trial in failures) and not asked:
         return Attempt(remedy, None, "Not tried, because the GPU hung.")
     try:
         plan = stage_remedy(remedy, before.snapshot, target, supervisor.scratch, choices)
@@ -83,7 +83,7 @@ def judge(plan: Plan, before: Report, snapshot: Snapshot) -> Attempt:
     A problem that was there before and calls for another remedy is not held against this one.
     """
     after = diagnose(snapshot)
-    treated = [each for each in before.findings if any(remedy.id == plan.remedy for remedy in each.remedies)]
+    treated = [each for each in before.findings if each.offers(plan.remedy)]
     # A remedy that no finding offers has to cure all that is wrong.
     others = {each.rule for each in before.findings if each not in treated} if treated else set[str]()
     severities = {each.rule: SEVERITIES.index(each.severity) for each in after.findings}

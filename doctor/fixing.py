@@ -58,7 +58,7 @@ class Treatment:
 
     def treats(self, remedy: str) -> tuple[str, ...]:
         """The rules of the findings that offer it."""
-        return tuple(each.rule for each in self.report.findings if any(r.id == remedy for r in each.remedies))
+        return tuple(each.rule for each in self.report.findings if each.offers(remedy))
 
     def offer(self, remedy: str) -> Offer:
         """Any remedy, whether or not a finding offers it, with its trial if it has had one."""

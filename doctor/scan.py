@@ -88,6 +88,6 @@ def _try_remedies(first: Report, target: Target, supervisor: "Supervisor", watch
         watcher.on_report(report)
         attempt = try_remedy(remedy, first, target, supervisor, watcher, Choices())
         report = diagnose(replace(report.snapshot, attempts=(*report.snapshot.attempts, attempt)))
-        if any(trial.ending.outcome == "hung" and trial.step != "client" for trial in attempt.trials):
+        if any(trial.hung_the_gpu for trial in attempt.trials):
             break
     return report

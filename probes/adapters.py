@@ -43,11 +43,12 @@ def _describe(inquiry: Inquiry, kind: AdapterKind, file: Loaded, linked_in: bool
     with inquiry.machine.open(file.path) as stream:
         content = stream.read()
     level_zero, loader = kind.startswith("level-zero"), inquiry.image.level_zero_loader
+    text = file.elf.text() if level_zero else b""
     missing: set[str] = set()
     if level_zero and loader:
-        named = re.findall(rb"\0(ze[A-Z]\w+)(?=\0)", file.elf.text())
+        named = re.findall(rb"\0(ze[A-Z]\w+)(?=\0)", text)
         missing = {name.decode() for name in named} - loader.elf.exports
-    names = file.elf.text() + file.elf.section(".strtab") if level_zero else b""
+    names = text + file.elf.section(".strtab") if level_zero else b""
     return Adapter(
         kind=kind,
         path=inquiry.machine.real_path(file.path),

@@ -11,9 +11,8 @@ from ..core.facts.software import LinkFault
 from ..core.findings import Layer
 from ..core.installs import find_installs, library_folders
 from .engine import Inquiry
+from .leads import make_lead
 from .windows import image_of
-
-COPIES_KEPT = 8
 
 
 class DllSearch:
@@ -38,16 +37,7 @@ class DllSearch:
             for lower, actual in loader.names_in(folder).items()
             if fault.missing and lower != name.lower() and family.fullmatch(lower)
         ]
-        return Lead(
-            fault,
-            layer,
-            name,
-            in_use=in_use.path if in_use else None,
-            found_by=in_use.found_by if in_use else "",
-            copies=tuple(copies[:COPIES_KEPT]),
-            own_copy=next((each for each in copies if posixpath.dirname(each) in own), None),
-            relatives=tuple(relatives[:COPIES_KEPT]),
-        )
+        return make_lead(fault, layer, name, in_use, copies, own, relatives)
 
     def _supplies(self, path: str, fault: LinkFault) -> bool:
         from ..core.pe import read_pe

@@ -12,8 +12,9 @@ from ..core.installs import find_installs, library_folders
 from ..core.linker import Linker, Loaded, read_elf
 from ..core.search_path import SYSTEM_FOLDERS
 from ..core.target import app_folders
-from .dll_search import COPIES_KEPT, DllSearch
+from .dll_search import DllSearch
 from .engine import Inquiry, probe
+from .leads import make_lead
 from .process_image import ADAPTER_FILES, LEVEL_ZERO_LOADER
 
 # Programs cannot do without these, so long as they use Level Zero.
@@ -79,16 +80,8 @@ class _Search:
             name, copies = next((each for each in others if each[1]), (guess, copies))
         in_use: Loaded | None = None if fault.missing else self._linker.loaded(name)
         own = [posixpath.dirname(self._machine.real_path(fault.needed_by)), *self._own_folders]
-        return Lead(
-            fault,
-            layer,
-            name,
-            in_use=in_use.path if in_use else None,
-            found_by=in_use.found_by if in_use else "",
-            copies=tuple(copies[:COPIES_KEPT]),
-            own_copy=next((each for each in copies if posixpath.dirname(each) in own), None),
-            relatives=tuple(self._relatives(name)[:COPIES_KEPT] if fault.missing else ()),
-        )
+        relatives = self._relatives(name) if fault.missing else []
+        return make_lead(fault, layer, name, in_use, copies, own, relatives)
 
     def _copies(self, name: str, fault: LinkFault) -> list[str]:
         paths = [f"{folder}/{name}" for folder, names in self._folders.items() if name in names]
