@@ -15,9 +15,9 @@ import psutil
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from xpu_doctor.doctor.bench import bench
-from xpu_doctor.doctor.bench_runs import Run
-from xpu_doctor.doctor.bench_series import Series
+from xpu_doctor.doctor.bench.measuring import bench
+from xpu_doctor.doctor.bench.runs import Run
+from xpu_doctor.doctor.bench.series import Series
 from xpu_doctor.doctor.progress import Watcher
 from xpu_doctor.doctor.session import gpu_session
 from xpu_doctor.gui.app import prepare

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from xpu_doctor.core.linker import Linker
+from xpu_doctor.core.linking.linker import Linker
 from xpu_doctor.core.machine import Machine
 
 LIBRARIES, EXPORTS, IMPORTS, CODE_BYTES = 200, 2000, 300, 5_000_000

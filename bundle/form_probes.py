@@ -22,7 +22,7 @@ from ..core.facts.hardware import Gpus
 from ..core.facts.software import Libraries
 from ..core.machine import Machine
 from ..probes.engine import Inquiry, probe
-from ..probes.windows import linux_only, require_own_system
+from ..probes.readers.windows import linux_only, require_own_system
 
 GPU_MODULE = re.compile(
     r"^(i915\w*|xe|intel_(?:vsec|vpu|sriov\w*)|mei_gsc\w*|vfio_pci|nvidia|amdgpu|dxgkrnl) ", re.M

@@ -9,9 +9,9 @@ from pathlib import Path
 from ..core.errors import LastScanUnfinished, UserError
 from ..core.machine import Machine
 from ..core.target import Target
-from ..doctor.bench import bench
-from ..doctor.bench_runs import EXPORTS, Run, export_run, run_document, save_run
-from ..doctor.bench_series import BACKENDS, Series, choose_paths, with_its_fixes
+from ..doctor.bench.measuring import bench
+from ..doctor.bench.runs import EXPORTS, Run, export_run, run_document, save_run
+from ..doctor.bench.series import BACKENDS, Series, choose_paths, with_its_fixes
 from ..doctor.examine import examine
 from ..doctor.progress import Watcher
 from ..doctor.session import gpu_session
@@ -88,13 +88,13 @@ def _measure(arguments: argparse.Namespace, target: Target, watcher: Watcher, co
         paths = choose_paths(snapshot, arguments.device, arguments.backend)
         series, usual, rounds = [Series(path, target, snapshot) for path in paths], USUAL, 1
         if arguments.compare and paths:
-            from ..doctor import bench_compare  # It brings in the remedies, which a plain run is spared.
+            from ..doctor.bench import comparing  # It brings in the remedies, which a plain run is spared.
 
-            usual, rounds = bench_compare.TELLING, bench_compare.ROUNDS
+            usual, rounds = comparing.TELLING, comparing.ROUNDS
             if arguments.compare == "adapters":
-                series = bench_compare.adapter_series(target, snapshot, paths)
-            elif fixes := bench_compare.comparable_fixes():
-                series = bench_compare.fix_series(fixes[0], target, paths, supervisor, watcher)
+                series = comparing.adapter_series(target, snapshot, paths)
+            elif fixes := comparing.comparable_fixes():
+                series = comparing.fix_series(fixes[0], target, paths, supervisor, watcher)
             else:
                 raise UserError("There is no fix in force to compare. “xpu-doctor fix” applies one.")
         workloads = list(dict.fromkeys(arguments.workload or usual))
@@ -115,7 +115,7 @@ def _run_lines(result: Run) -> Iterator[Line]:
             yield 2, line.rstrip(), "red" if each.failed else "yellow" if each.why_low else ""
             yield from ((6, text, "dim") for text in (each.why_low, each.detail) if text)
     if any(each.setup for each in result.results):
-        from ..doctor.bench_compare import comparison_of
+        from ..doctor.bench.comparing import comparison_of
 
         for device, rows in groupby(comparison_of(result).rows, lambda row: row.device):
             yield from ((0, "", ""), (0, f"Compared on {device}", "bold"))

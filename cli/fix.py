@@ -11,9 +11,9 @@ from ..core.errors import LastScanUnfinished, Unavailable, UserError
 from ..core.findings import Offer, Report
 from ..core.machine import Machine
 from ..core.target import Target
-from ..doctor.commands import require_runnable
-from ..doctor.fixing import Proposal, Treatment
+from ..doctor.fixes.treatment import Proposal, Treatment
 from ..doctor.scan import scan
+from ..doctor.targets.commands import require_runnable
 from ..remedies.catalog import is_automatic, require_known
 from ..remedies.fix import Place
 from ..remedies.guidance import commands_for

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..doctor.fixes_in_force import list_fixes
+from ..doctor.fixes.in_force import list_fixes
 from .options import add_json_option
 from .terminal import print_json, printable
 

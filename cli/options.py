@@ -4,7 +4,7 @@ import argparse
 
 from ..core.machine import Machine
 from ..core.target import Subject, Target, TargetKind
-from ..doctor.targets import machine_at, target_for
+from ..doctor.targets.naming import machine_at, target_for
 
 EXIT_STATUS = {"healthy": 0, "problem": 1, "inconclusive": 3}
 OPTIONS: dict[TargetKind, str] = {"runtime": "runtime", "python": "python", "app": "app", "process": "pid"}
@@ -35,7 +35,7 @@ def chosen_target(arguments: argparse.Namespace) -> tuple[Target, Machine]:
 
 def chosen_subject(arguments: argparse.Namespace) -> Subject:
     if arguments.login_shell:
-        from ..doctor.shells import login_shell
+        from ..doctor.targets.shells import login_shell
 
         return Subject("shell", login_shell())
     named = (

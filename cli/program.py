@@ -3,7 +3,7 @@
 import argparse
 
 from ..core.target import Target
-from ..doctor.commands import with_command
+from ..doctor.targets.commands import with_command
 from .options import chosen_target
 
 

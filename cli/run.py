@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..core.errors import LastScanUnfinished, UserError
 from ..core.machine import Machine
 from ..core.target import Target
-from ..doctor.running import Ended, calls_for_diagnosis, run_program, under_fixes
+from ..doctor.run.program import Ended, calls_for_diagnosis, run_program, under_fixes
 from .options import add_target_options
 from .program import program_target
 from .terminal import confirm, printable, watched
@@ -45,8 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _diagnose(arguments: argparse.Namespace, target: Target, ended: Ended) -> None:
     # A program that succeeds is spared these imports.
-    from ..doctor.failed_run import diagnose_run
     from ..doctor.history import with_history
+    from ..doctor.run.failure import diagnose_run
     from .report import show_report
     from .scan import full_scan
 
@@ -63,8 +63,8 @@ def _diagnose(arguments: argparse.Namespace, target: Target, ended: Ended) -> No
 
 
 def _backtrace(arguments: argparse.Namespace, target: Target) -> str:
-    from ..doctor.backtrace import backtrace, find_gdb
     from ..doctor.progress import Watcher
+    from ..doctor.run.backtrace import backtrace, find_gdb
     from ..doctor.session import gpu_session
 
     gdb = find_gdb(target)

@@ -7,9 +7,9 @@ import msgspec
 from ..core.host import command_line
 from ..core.target import Subject
 from ..core.text import plain_data
-from ..doctor.discovery import find_targets
 from ..doctor.documents import SCHEMA
-from ..doctor.targets import machine_at
+from ..doctor.targets.discovery import find_targets
+from ..doctor.targets.naming import machine_at
 from .options import OPTIONS, add_json_option
 from .terminal import print_json, printable
 

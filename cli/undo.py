@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from ..core.errors import UserError
-from ..doctor.fixes_in_force import fixes_to_undo, status_of, undo
+from ..doctor.fixes.in_force import fixes_to_undo, status_of, undo
 from ..remedies.preview import undo_commands
 from .options import add_json_option
 from .terminal import confirm, print_json, printable, watched

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from ..core.errors import UserError
 from ..core.findings import Finding, Report, Unchecked, Verdict
 from ..core.knowledge import finding
-from ..core.signatures import CERTAIN, LIKELY, Clues, Suspect, clues_in
+from ..core.messages.signatures import CERTAIN, LIKELY, Clues, Suspect, clues_in
+from ..core.messages.transcript import blocks
 from ..core.snapshot import Snapshot
 from ..core.target import Subject
-from ..core.transcript import blocks
 from .progress import Watcher
 
 MOST_FINDINGS = 4

@@ -40,7 +40,7 @@ def comparable(report: Report) -> Report:
 
 def target_of(subject: Subject) -> Target | None:
     """None where it has gone since the scan, as a process may."""
-    from .targets import target_for
+    from .targets.naming import target_for
 
     with suppress(UserError):
         return target_for(subject, Machine())

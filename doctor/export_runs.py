@@ -3,7 +3,7 @@
 from ..core.errors import NotApplicable, Unavailable, UserError
 from ..core.facts.workloads import Curve, Measured, WorkloadRun, WorkloadRuns
 from ..probes.engine import Inquiry, probe
-from .bench_runs import Result, Run, Trace, open_run, saved_runs
+from .bench.runs import Result, Run, Trace, open_run, saved_runs
 
 MOST_RUNS, MOST_RESULTS, MOST_CURVES, MOST_POINTS = 3, 400, 4, 100
 SHORTEST_CURVE_SECONDS = 1.0

@@ -36,9 +36,9 @@ def scan(
     if not machine.live:
         return scan_without_trials(target, machine, watcher, "Nothing is loaded or run from another system.")
 
-    from .attempts import run_trials
-    from .fix_review import review_fixes
-    from .fixes_in_force import covers, current_fixes, with_fixes
+    from .fixes.attempts import run_trials
+    from .fixes.in_force import covers, current_fixes, with_fixes
+    from .fixes.review import review_fixes
     from .history import with_history
     from .session import gpu_session
 
@@ -67,8 +67,8 @@ def scan_without_trials(
 
     if not machine.live or not any(fixes_folder().glob("*/")):
         return look_at(target)
-    from .fix_review import review_fixes
-    from .fixes_in_force import covers, current_fixes, with_fixes
+    from .fixes.in_force import covers, current_fixes, with_fixes
+    from .fixes.review import review_fixes
 
     fixes = current_fixes()
     report = look_at(with_fixes(target, [fix for fix in fixes if covers(fix, target)]))
@@ -78,7 +78,7 @@ def scan_without_trials(
 def _try_remedies(first: Report, target: Target, supervisor: "Supervisor", watcher: Watcher) -> Report:
     from ..remedies.catalog import is_automatic
     from ..remedies.plan import Choices
-    from .attempts import try_remedy
+    from .fixes.attempts import try_remedy
 
     report = first
     offered = (

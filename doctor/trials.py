@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..core.binaries import exports_of
-from ..core.dlls import COMPATIBILITY_PACK
 from ..core.facts.devices import SELECTOR_NAMES, Device, Devices, Listing
 from ..core.facts.hardware import INTEL
 from ..core.facts.software import Adapters, Libraries
+from ..core.linking.binaries import exports_of
+from ..core.linking.dlls import COMPATIBILITY_PACK
 from ..core.machine import Machine
 from ..core.snapshot import Snapshot
 from ..core.target import Target

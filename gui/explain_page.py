@@ -30,7 +30,7 @@ from .widgets import (
 )
 
 if TYPE_CHECKING:
-    from ..core.signatures import Clues
+    from ..core.messages.signatures import Clues
 
 TYPING_PAUSE_MS = 250
 # Laying out more than this would stall the window.

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from ..core.facts.fixes import Fixes, FixStatus
 from ..core.text import plain
-from ..doctor.fixes_in_force import fixes_to_undo, list_fixes, undo
+from ..doctor.fixes.in_force import fixes_to_undo, list_fixes, undo
 from ..doctor.progress import Watcher
 from ..remedies.preview import undo_commands
 from .jobs import Job

@@ -35,7 +35,7 @@ class AppState(QObject):
 
     def target(self) -> Target:
         """Reads the machine and may raise UserError, so it belongs in a job."""
-        from ..doctor.targets import target_for
+        from ..doctor.targets.naming import target_for
 
         return target_for(self.subject, Machine())
 

@@ -13,7 +13,7 @@ from .jobs import Job
 from .state import AppState
 
 if TYPE_CHECKING:
-    from ..doctor.discovery import Found
+    from ..doctor.targets.discovery import Found
 
 BROWSE = ("A program, library or Python…", "A runtime or environment folder…")
 WIDEST_LIST = 900
@@ -39,7 +39,7 @@ class TargetPicker(QComboBox):
 
     def open_path(self, path: str) -> None:
         """Examines what the user has chosen or dropped."""
-        from ..doctor.targets import subject_at
+        from ..doctor.targets.naming import subject_at
 
         self._state.choose(subject_at(path))
 
@@ -49,7 +49,7 @@ class TargetPicker(QComboBox):
 
     def _search(self) -> None:
         def work(_: Watcher) -> "list[Found]":
-            from ..doctor.discovery import find_targets
+            from ..doctor.targets.discovery import find_targets
 
             return find_targets(Machine())
 

@@ -35,7 +35,7 @@ from .widgets import column, label, panel, row
 PAGES = {
     "Diagnosis": ("diagnosis_page", "DiagnosisPage"),
     "Explain an error": ("explain_page", "ExplainPage"),
-    "Workloads": ("workload_page", "WorkloadPage"),
+    "Workloads": ("workloads.page", "WorkloadPage"),
     "Fixes": ("fixes_page", "FixesPage"),
     "Report": ("report_page", "ReportPage"),
     "Compare": ("compare_page", "ComparePage"),

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from ctypes import byref, c_void_p
 from typing import NamedTuple
 
-from ..core.binaries import interfaces_of
 from ..core.facts.devices import Device
+from ..core.linking.binaries import interfaces_of
 from . import ur_abi
 from .library import SLOW_CALL_SECONDS, CallFailed, Library
 from .ur_abi import Backend, DeviceInfo

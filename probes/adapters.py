@@ -5,10 +5,10 @@ import re
 
 from ..core.errors import NotApplicable
 from ..core.facts.software import GRAPH_EXTENSION, Adapter, AdapterKind, Adapters
-from ..core.linker import Loaded
+from ..core.linking.linker import Loaded
 from .engine import Inquiry, probe
-from .process_image import release_of
-from .windows import on_windows, read_adapters
+from .readers.process_image import release_of
+from .readers.windows import on_windows, read_adapters
 
 TELLING_NAMES = (
     "isGraphCaptureActive",

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ..core.errors import NotApplicable, Unavailable
 from ..core.facts.cache import Cache, CacheShare, Flaw, FlawedEntry
 from ..core.host import WINDOWS, portable
-from .cache_entry import Binary, Source, read_binary, read_source
 from .engine import Inquiry, probe
-from .windows import require_own_system
+from .readers.cache_entry import Binary, Source, read_binary, read_source
+from .readers.windows import require_own_system
 
 ENTRY_FILE = re.compile(r"(\d+)\.(bin|src|lock)")
 DEPTH = 4

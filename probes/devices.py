@@ -4,7 +4,7 @@ from ..core.errors import NotApplicable
 from ..core.facts.devices import Api, Device, Devices, Listing
 from ..core.facts.software import Adapters, Libraries
 from .engine import Inquiry, probe
-from .windows import require_own_system
+from .readers.windows import require_own_system
 
 UR_APIS: dict[str, Api] = {
     "level-zero-v1": "ur-level-zero",

@@ -14,7 +14,7 @@ from ..core.machine import Machine
 from ..core.plugins import discover
 from ..core.snapshot import Reading, reading_of
 from ..core.target import Target
-from .process_image import ProcessImage
+from .readers.process_image import ProcessImage
 
 if TYPE_CHECKING:
     from ..native.supervisor import Supervisor

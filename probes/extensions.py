@@ -4,7 +4,7 @@ from ..core.errors import NotApplicable, Unavailable
 from ..core.facts.devices import DriverExtensions, Extensions
 from ..core.facts.software import Libraries
 from .engine import Inquiry, probe
-from .windows import require_own_system
+from .readers.windows import require_own_system
 
 
 @probe(Extensions, loads_drivers=True)

@@ -10,7 +10,7 @@ from ..core.errors import NotApplicable
 from ..core.facts.hardware import GpuMemory, Gpus, MemoryUser
 from ..core.machine import Machine
 from .engine import Inquiry, probe
-from .windows import linux_only
+from .readers.windows import linux_only
 
 CLIENT = re.compile(r"^drm-(client-id|pdev):\s*(\S+)", re.M)
 RESIDENT = re.compile(r"^drm-resident-(?:vram|local)\d+:\s*(\d+) ?(KiB|MiB)?", re.M)

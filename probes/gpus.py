@@ -9,10 +9,10 @@ from ..core.errors import Unavailable
 from ..core.facts.hardware import INTEL, Gpus, Link, PciGpu, RenderNode
 from ..core.knowledge import gpu_model
 from ..core.machine import Machine
-from . import pci_config
 from .engine import Inquiry, probe
-from .render_nodes import device_files, render_node
-from .windows import on_windows, read_gpus
+from .readers import pci_config
+from .readers.render_nodes import device_files, render_node
+from .readers.windows import on_windows, read_gpus
 
 DISPLAY_CLASS = 0x03
 VRAM_BAR = 2
@@ -88,7 +88,7 @@ def _card(machine: Machine, folder: str) -> PciGpu | None:
 
 def _vram(machine: Machine, folder: str, node: RenderNode | None, driver: str | None) -> int | None:
     if machine.live and node and node.accessible:
-        from .drm_memory import vram_bytes
+        from .readers.drm_memory import vram_bytes
 
         return vram_bytes(node.path, driver)
     files = machine.glob(folder, "tile*/physical_vram_size_bytes")

@@ -8,7 +8,7 @@ from ..core.errors import NotApplicable, Unavailable
 from ..core.facts.hardware import Gpus, KernelLog
 from ..core.machine import Machine
 from .engine import Inquiry, probe
-from .windows import linux_only
+from .readers.windows import linux_only
 
 SAVED_LOGS = ("/sos_commands/kernel/dmesg", "/var/log/dmesg", "/var/log/kern.log")
 GPU_LINE = re.compile(r"\b(?:i915|xe)(?: [0-9a-f]{4}:|: |_).*|Fence expiration time out.*")

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..core.facts.software import GRAPH_EXTENSION, GRAPH_QUERY, Icds, Libraries, Library, Role
-from ..core.linker import SEEN_LOADED, Loaded
+from ..core.linking.linker import SEEN_LOADED, Loaded
 from ..core.machine import Machine
 from .engine import Inquiry, probe
-from .packages import owner
-from .process_image import release_of
-from .windows import on_windows, read_libraries
+from .readers.packages import owner
+from .readers.process_image import release_of
+from .readers.windows import on_windows, read_libraries
 
 TELLING_STRINGS: dict[Role, tuple[str, ...]] = {
     "level-zero-driver": (GRAPH_EXTENSION,),

@@ -9,13 +9,13 @@ from ..core.facts.programs import Lead, Leads, Program
 from ..core.facts.software import AdapterChoice, Adapters, Libraries, LinkFault, Role
 from ..core.findings import Layer
 from ..core.installs import find_installs, library_folders
-from ..core.linker import Linker, Loaded, read_elf
-from ..core.search_path import SYSTEM_FOLDERS
+from ..core.linking.linker import Linker, Loaded, read_elf
+from ..core.linking.search_path import SYSTEM_FOLDERS
 from ..core.target import app_folders
-from .dll_search import DllSearch
 from .engine import Inquiry, probe
-from .leads import make_lead
-from .process_image import ADAPTER_FILES, LEVEL_ZERO_LOADER
+from .readers.dll_search import DllSearch
+from .readers.leads import make_lead
+from .readers.process_image import ADAPTER_FILES, LEVEL_ZERO_LOADER
 
 # Programs cannot do without these, so long as they use Level Zero.
 ESSENTIAL: dict[Role, Layer] = {

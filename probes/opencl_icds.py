@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..core.facts.software import Icd, Icds
 from .engine import Inquiry, probe
-from .windows import on_windows, read_icds
+from .readers.windows import on_windows, read_icds
 
 SYSTEM_VENDORS = "/etc/OpenCL/vendors"
 

@@ -8,11 +8,11 @@ from ..core.errors import NotApplicable, Unavailable
 from ..core.facts.programs import LoadedFile, Program
 from ..core.facts.software import LinkFault
 from ..core.knowledge import table
-from ..core.search_path import DYNAMIC_LINKER
+from ..core.linking.search_path import DYNAMIC_LINKER
 from ..core.target import Target
 from .engine import Inquiry, probe
-from .process_image import ProcessImage
-from .windows import on_windows, read_program
+from .readers.process_image import ProcessImage
+from .readers.windows import on_windows, read_program
 
 
 @probe(Program)

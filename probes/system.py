@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ..core.facts.hardware import System
 from ..core.machine import Machine
 from .engine import Inquiry, probe
-from .windows import on_windows, read_system
+from .readers.windows import on_windows, read_system
 
 CONTAINER_MARKS = {
     "/.flatpak-info": "flatpak",

@@ -4,7 +4,7 @@ from ..core.errors import NotApplicable
 from ..core.facts.system_icds import SystemIcds
 from .engine import Inquiry, probe
 from .opencl_icds import SYSTEM_VENDORS
-from .windows import linux_only
+from .readers.windows import linux_only
 
 
 @probe(SystemIcds)

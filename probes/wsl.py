@@ -4,7 +4,7 @@ from ..core.errors import NotApplicable
 from ..core.facts.hardware import System
 from ..core.facts.wsl import Wsl
 from .engine import Inquiry, probe
-from .windows import linux_only
+from .readers.windows import linux_only
 
 DRIVER_STORE = "/usr/lib/wsl/drivers"
 

@@ -9,10 +9,10 @@ import os
 import posixpath
 from collections.abc import Iterator
 
-from ..core.elf import Elf
 from ..core.errors import Unavailable, UserError
 from ..core.facts.software import GRAPH_EXTENSION, Adapter, Adapters, Libraries
-from ..probes.process_image import ADAPTER_FILES
+from ..core.linking.elf import Elf
+from ..probes.readers.process_image import ADAPTER_FILES
 from .plan import Case, Copy, Folder, Plan, PrivateFile
 
 UNKNOWN_EXTENSION = "X" + GRAPH_EXTENSION[1:]

@@ -8,9 +8,9 @@ from ..core.facts.programs import Lead, Leads
 from ..core.facts.software import Libraries
 from ..core.host import LAYOUT, native, portable
 from ..core.target import holds_runtime, runtime_folders
-from ..probes.process_image import ProcessImage
 from ..probes.program import program_faults
-from ..probes.windows_image import WindowsImage
+from ..probes.readers.process_image import ProcessImage
+from ..probes.readers.windows_image import WindowsImage
 from .loader import NeedsConsent
 from .plan import Case, Plan, Scope
 

@@ -7,8 +7,8 @@ from itertools import chain
 from ..core.errors import Unavailable
 from ..core.facts.software import GRAPH_QUERY, Libraries
 from ..core.folders import data_folder
-from ..core.linker import Linker
-from ..probes.process_image import LEVEL_ZERO_LOADER
+from ..core.linking.linker import Linker
+from ..probes.readers.process_image import LEVEL_ZERO_LOADER
 from .plan import LEVEL_ZERO, Case, Copy, Plan
 
 # Conda's loader needs a newer C++ library than some distributions have, and finds no GPU without it.

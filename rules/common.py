@@ -1,11 +1,11 @@
 """Questions that several rules ask of a snapshot."""
 
-from ..core.dlls import is_pe_name
 from ..core.facts.devices import Device, Devices
 from ..core.facts.hardware import PciGpu, System
 from ..core.facts.programs import Program
 from ..core.facts.software import Environment, Libraries, Library
 from ..core.knowledge import gpu_model
+from ..core.linking.dlls import is_pe_name
 from ..core.selector import Selector, SelectorError
 from ..core.snapshot import Snapshot
 from ..core.trials import Trial

@@ -14,7 +14,7 @@ TOLD_OTHERWISE = ("program", "scan")
 def output_names_the_cause(snapshot: Snapshot) -> Iterator[Finding]:
     for trial in snapshot.failures:
         # A scan without failures is spared the signatures.
-        from ..core.signatures import CERTAIN, clues_in, signatures
+        from ..core.messages.signatures import CERTAIN, clues_in, signatures
 
         for suspect in clues_in(f"{trial.ending}\n{trial.ending.output}").suspects():
             certain = suspect.sign.severity == "problem" and suspect.sign.weight >= CERTAIN

@@ -76,7 +76,7 @@ def _weighed(suggested: Finding, found: Finding | None, snapshot: Snapshot) -> t
 
 
 def _opinion(rule: str, snapshot: Snapshot) -> Opinion:
-    from ..core.signatures import signatures
+    from ..core.messages.signatures import signatures
 
     signature, system = signatures().get(rule), snapshot.get(System)
     if (

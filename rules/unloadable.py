@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.dlls import is_a, is_pe_name, package_of
 from ..core.facts.programs import Lead, Leads, PythonPackages
 from ..core.facts.software import Adapters
 from ..core.findings import Finding, Severity
 from ..core.knowledge import finding, table
+from ..core.linking.dlls import is_a, is_pe_name, package_of
 from ..core.snapshot import Snapshot
 from .common import selector_in_force
 from .engine import rule

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ..core.dlls import COMPATIBILITY_PACK
 from ..core.facts.devices import Devices
 from ..core.facts.programs import Program
 from ..core.facts.software import Adapters, Libraries
 from ..core.findings import Finding
 from ..core.knowledge import finding
+from ..core.linking.dlls import COMPATIBILITY_PACK
 from ..core.snapshot import Snapshot
 from ..core.versions import parse_version
 from .common import failed_clients, failed_listings

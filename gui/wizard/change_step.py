@@ -4,8 +4,8 @@ from PySide6.QtGui import QColor, QFontDatabase, QSyntaxHighlighter
 from PySide6.QtWidgets import QPlainTextEdit
 
 from ...core.text import plain
-from ...doctor.fixes_in_force import status_of
-from ...doctor.fixing import Applied, Proposal, Treatment
+from ...doctor.fixes.in_force import status_of
+from ...doctor.fixes.treatment import Applied, Proposal, Treatment
 from ..theme import colours
 from ..widgets import STRETCH, card, column, label
 from .step import Draft, Step, copyable

@@ -1,7 +1,7 @@
 """In place of steps 3 and 4, for a remedy that only the user can carry out."""
 
 from ...core.findings import Offer
-from ...doctor.fixing import Treatment
+from ...doctor.fixes.treatment import Treatment
 from ...remedies.fix import Place
 from ...remedies.guidance import commands_for
 from ..widgets import STRETCH, card, column, label

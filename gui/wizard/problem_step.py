@@ -2,10 +2,10 @@
 
 from ...core.facts.fixes import Fixes
 from ...core.machine import Machine
-from ...doctor.commands import parse_command, with_command
-from ...doctor.fixing import Treatment
+from ...doctor.fixes.treatment import Treatment
 from ...doctor.progress import Watcher
 from ...doctor.scan import scan
+from ...doctor.targets.commands import parse_command, with_command
 from ..widgets import STRETCH, card, column, label
 from .remedy_step import RemedyStep
 from .step import Draft, Step, field

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QButtonGroup, QFileDialog, QFrame, QGridLayout, QRadioButton
 
 from ...core.findings import Offer
-from ...doctor.fixing import Treatment
+from ...doctor.fixes.treatment import Treatment
 from ...doctor.progress import Watcher
 from ...remedies.catalog import is_automatic
 from ...remedies.guidance import commands_for
@@ -86,7 +86,7 @@ class RemedyStep(Step):
             )
         working = [each.id for each in offers if each.proven]
         if working[1:]:
-            from ..remedy_comparison import RemedyComparison
+            from .remedy_comparison import RemedyComparison
 
             fill(
                 self._content,

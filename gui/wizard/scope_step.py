@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QRadioButton
 
 from ...core.errors import UserError
-from ...doctor.commands import parse_command
-from ...doctor.fixing import Proposal, Treatment
+from ...doctor.fixes.treatment import Proposal, Treatment
 from ...doctor.progress import Watcher
+from ...doctor.targets.commands import parse_command
 from ...remedies.places import SCOPE_TITLES, default_scope, scope_options
 from ...remedies.plan import Plan, Scope
 from ...remedies.preview import snippets

@@ -10,8 +10,8 @@ from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import Subject
 from xpu_doctor.core.trials import Attempt, Ending, Trial
 from xpu_doctor.doctor.export import contents_of
-from xpu_doctor.doctor.failed_run import diagnose_run
 from xpu_doctor.doctor.history import last_healthy, with_history, with_last_run
+from xpu_doctor.doctor.run.failure import diagnose_run
 from xpu_doctor.rules.engine import diagnose
 
 BACKTRACE = """#0  0x00007f in generate (text=0x55 "my diary (part 2) at x", n=n@entry=3) at /src/run.c:12

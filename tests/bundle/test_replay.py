@@ -17,7 +17,7 @@ from xpu_doctor.core.trials import Ending, Trial
 from xpu_doctor.doctor.export import contents_of, gather
 from xpu_doctor.doctor.progress import Watcher
 from xpu_doctor.doctor.scan import scan as scan_target
-from xpu_doctor.doctor.targets import target_for
+from xpu_doctor.doctor.targets.naming import target_for
 
 HERE = Path(__file__).parent
 SCRIPT_STATUS = {"graph-crash": -11, "driver-segfault": -11, "device-lost": 1, "wrong-results": 1}

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from support.systems import snapshot_of, write
 from xpu_doctor.core.errors import UserError
 from xpu_doctor.core.target import shell_target
-from xpu_doctor.doctor.fixing import Treatment
+from xpu_doctor.doctor.fixes.treatment import Treatment
 from xpu_doctor.remedies import journal
 from xpu_doctor.remedies.edits import Edit
 from xpu_doctor.remedies.fix import Place

@@ -13,8 +13,8 @@ from xpu_doctor.core.errors import UserError
 from xpu_doctor.core.facts.hardware import Gpus, PciGpu, RenderNode, System
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import Subject, Target, shell_target
-from xpu_doctor.doctor.fixes_in_force import current_fixes, undo
-from xpu_doctor.doctor.fixing import Treatment
+from xpu_doctor.doctor.fixes.in_force import current_fixes, undo
+from xpu_doctor.doctor.fixes.treatment import Treatment
 from xpu_doctor.doctor.progress import Watcher
 from xpu_doctor.doctor.scan import scan
 from xpu_doctor.remedies import dialects, scopes

@@ -19,7 +19,7 @@ from xpu_doctor.core.facts.hardware import GpuMemory, Gpus, MemoryUser, PciGpu, 
 from xpu_doctor.core.facts.software import Libraries, Library, Package
 from xpu_doctor.core.facts.sysman import SysmanStart
 from xpu_doctor.core.machine import Machine
-from xpu_doctor.core.signatures import signatures
+from xpu_doctor.core.messages.signatures import signatures
 from xpu_doctor.core.target import shell_target
 from xpu_doctor.core.trials import Ending, Trial
 from xpu_doctor.core.versions import kernel_version, within

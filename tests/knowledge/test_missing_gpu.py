@@ -14,7 +14,7 @@ from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import shell_target
 from xpu_doctor.doctor.progress import Watcher
 from xpu_doctor.doctor.scan import scan
-from xpu_doctor.probes import render_nodes
+from xpu_doctor.probes.readers import render_nodes
 from xpu_doctor.rules.engine import diagnose
 
 A770, B580, B70, UHD630, UHD770 = 0x56A0, 0xE20B, 0xE223, 0x3E92, 0x4680

@@ -8,9 +8,9 @@ from support.command import XPU_DOCTOR, doctor
 from support.programs import program
 from support.systems import snapshot_of, write
 from xpu_doctor.core.facts.programs import ProgramRun
-from xpu_doctor.doctor.failed_run import diagnose_run
-from xpu_doctor.doctor.running import run_program
-from xpu_doctor.doctor.targets import command_target
+from xpu_doctor.doctor.run.failure import diagnose_run
+from xpu_doctor.doctor.run.program import run_program
+from xpu_doctor.doctor.targets.naming import command_target
 from xpu_doctor.rules.engine import diagnose
 
 CRASHES = """

@@ -14,7 +14,7 @@ from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import Subject
 from xpu_doctor.doctor.progress import Watcher
 from xpu_doctor.doctor.scan import scan as scan_target
-from xpu_doctor.doctor.targets import target_for
+from xpu_doctor.doctor.targets.naming import target_for
 from xpu_doctor.remedies import library_path
 from xpu_doctor.remedies.plan import Case, Choices
 

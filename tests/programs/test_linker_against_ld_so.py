@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from lab import parts
 from support.programs import library, program, rpath, runpath
 from support.systems import write
-from xpu_doctor.core.linker import Linker
+from xpu_doctor.core.linking.linker import Linker
 from xpu_doctor.core.machine import Machine
 
 CALLS_F = "int f(); int main() { return f(); }"

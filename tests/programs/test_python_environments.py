@@ -13,7 +13,7 @@ from support.programs import SITE, library, python_environment
 from support.systems import write
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.python_env import site_folders
-from xpu_doctor.doctor.targets import PYTHON_CLIENT
+from xpu_doctor.doctor.targets.naming import PYTHON_CLIENT
 from xpu_doctor.rules.python_packages import satisfies
 
 # PyTorch's XPU build is not on PyPI, so this has the few calls that the client makes.

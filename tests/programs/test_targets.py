@@ -11,7 +11,7 @@ from support.command import doctor, scan
 from support.programs import linked_copy, program, python_environment, toolkit
 from support.systems import write
 from xpu_doctor.core.target import Subject
-from xpu_doctor.doctor.targets import command_target, subject_at
+from xpu_doctor.doctor.targets.naming import command_target, subject_at
 
 
 def listed(env):

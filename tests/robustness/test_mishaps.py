@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from support.command import doctor, processes_of, scan
 from support.systems import add_gpu, shared_library, write
-from xpu_doctor.core.linker import Linker
+from xpu_doctor.core.linking.linker import Linker
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.gui.wizard.dialog import FixWizard
 from xpu_doctor.native.supervisor import Supervisor

@@ -12,7 +12,7 @@ from support.systems import GIB, MIB, add_gpu, severities_of, shared_library, wr
 from xpu_doctor.core.facts.devices import Device, Devices, Listing
 from xpu_doctor.core.facts.hardware import Gpus, PciGpu
 from xpu_doctor.core.trials import Ending
-from xpu_doctor.probes import drm_memory, pci_config
+from xpu_doctor.probes.readers import drm_memory, pci_config
 
 B580, A770, UHD770 = 0xE20B, 0x56A0, 0x4680
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from support.command import finding, proofs, scan, severities
 from support.systems import write
-from xpu_doctor.probes.cache_entry import read_binary, read_source
+from xpu_doctor.probes.readers.cache_entry import read_binary, read_source
 
 DAMAGED, SIZES, CRASH = "cache-entry-damaged", "program-binaries-size", "sycl-persistent-cache-crash"
 

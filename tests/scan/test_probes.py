@@ -10,8 +10,8 @@ from elftools.elf.elffile import ELFFile
 import lab
 from support.command import doctor, finding, scan, severities
 from support.systems import add_gpu, severities_of, shared_library, write
-from xpu_doctor.core.elf import Elf
 from xpu_doctor.core.facts.software import Adapter, Adapters, Libraries, Library
+from xpu_doctor.core.linking.elf import Elf
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import shell_target
 from xpu_doctor.probes.engine import Inquiry, Probe

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from lab.store import ROOT, cached, run
+from xpu_doctor.core.linking.pe import Pe
 from xpu_doctor.core.machine import Machine
-from xpu_doctor.core.pe import Pe
 
 PYTHON = "3.12"
 RELEASES = ("2025.3.3", "2026.1.1", "2026.2.1")

@@ -8,8 +8,8 @@ from windows import parts
 
 from support.command import doctor, finding, scan, severities
 from support.systems import write
+from xpu_doctor.core.linking.pe import Pe
 from xpu_doctor.core.machine import Machine
-from xpu_doctor.core.pe import Pe
 
 ADAPTER = "ur_adapter_level_zero.dll"
 

@@ -7,8 +7,8 @@ import psutil
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QPushButton, QTreeWidget, QTreeWidgetItemIterator
 
-from xpu_doctor.doctor.bench_runs import open_run, saved_runs
-from xpu_doctor.gui.remedy_comparison import RemedyComparison
+from xpu_doctor.doctor.bench.runs import open_run, saved_runs
+from xpu_doctor.gui.wizard.remedy_comparison import RemedyComparison
 from xpu_doctor.remedies.plan import Choices
 
 PATIENCE = 120_000
@@ -74,7 +74,7 @@ def test_stop_ends_a_stress_run_and_its_children(qtbot, open_window, stage):
 
 
 def test_one_click_compares_the_adapters(qtbot, open_window, stage, monkeypatch):
-    monkeypatch.setattr("xpu_doctor.doctor.bench_compare.ROUNDS", 2)
+    monkeypatch.setattr("xpu_doctor.doctor.bench.comparing.ROUNDS", 2)
     page = workload_page(qtbot, open_window(stage().env), "graph-order")
     press(qtbot, page, page.adapters_button)
     assert page.view.tabs.currentWidget() is page.view.comparison
@@ -105,7 +105,7 @@ def test_with_no_device_there_is_nothing_to_press(qtbot, open_window, bare_env):
 
 
 def test_the_wizard_s_comparison_measures_each_remedy(qtbot, open_window, stage, monkeypatch):
-    monkeypatch.setattr("xpu_doctor.doctor.bench_compare.TELLING", ("launch",))
+    monkeypatch.setattr("xpu_doctor.doctor.bench.comparing.TELLING", ("launch",))
     state = open_window(stage(opencl="gpu").env).state
     widget = RemedyComparison(state.report, state.target(), ["v1-adapter", "opencl-backend"], Choices())
     qtbot.addWidget(widget)

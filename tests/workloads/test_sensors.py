@@ -11,7 +11,7 @@ from support.command import public_data
 from support.systems import add_gpu, shared_library, write
 from xpu_doctor.core.errors import Unavailable
 from xpu_doctor.core.machine import Machine
-from xpu_doctor.doctor.bench_sensors import Conditions, Sensors, SysfsGauges
+from xpu_doctor.doctor.bench.sensors import Conditions, Sensors, SysfsGauges
 from xpu_doctor.native.sysman import Gauges, watch_gauges
 
 ADDRESS = "0000:03:00.0"

@@ -1,0 +1,1 @@
+"""Recognising known issues and error codes in text."""

@@ -1,0 +1,177 @@
+"""Which known issues a text points to, by the signs in `assets/signatures`."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import islice
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from ..findings import SEVERITIES, Finding, Severity
+from ..knowledge import finding, table
+from ..trials import Trial
+from . import error_codes
+from .transcript import Patterns, blocks, sightings
+
+CERTAIN, LIKELY, LAST_RESORT = 80, 50, 30
+FAILURE, WINDOWS, WSL = "{any-failure}", "{windows}", "{wsl}"
+LINES_KEPT = 3
+CODES_KEPT = 8
+# A log may repeat a line a million times, so the work on what matches has bounds too.
+CODE_LINES_A_BLOCK, CODE_BLOCKS = 50, 20
+HARMLESS_LINES_PASSED_OVER = 5000
+
+
+class Sign(Struct, frozen=True, forbid_unknown_fields=True, rename={"beside": "with"}):
+    text: tuple[str, ...]
+    beside: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
+    weight: int = LIKELY
+    severity: Severity = "problem"
+    says: str = ""
+    title: str = ""
+    summary: str = ""
+
+
+class Signature(Struct, frozen=True, forbid_unknown_fields=True):
+    signs: tuple[Sign, ...]
+    check: str = ""
+    """How a scan that does not report the issue bears on it."""
+    step: str = ""
+    """The step on a GPU's way to a program which, once passed, rules it out."""
+    platform: Literal["linux", "windows"] | None = None
+
+
+@cache
+def signatures() -> dict[str, Signature]:
+    return msgspec.convert(table("signatures"), dict[str, Signature])
+
+
+@cache
+def _patterns() -> Patterns:
+    signs = [sign for signature in signatures().values() for sign in signature.signs]
+    of_signs = (pattern for sign in signs for pattern in (*sign.text, *sign.beside, *sign.unless))
+    return Patterns([FAILURE, WINDOWS, WSL, *error_codes.PATTERNS, *of_signs])
+
+
+@cache
+def _harmless() -> frozenset[str]:
+    signs = (sign for signature in signatures().values() for sign in signature.signs)
+    return frozenset(pattern for sign in signs if sign.severity != "problem" for pattern in sign.text)
+
+
+@cache
+def _quoted() -> frozenset[str]:
+    return frozenset(
+        each for signature in signatures().values() for sign in signature.signs for each in sign.text
+    )
+
+
+class Suspect(NamedTuple):
+    rule: str
+    sign: Sign
+    """The gravest and weightiest of its signs that the text has."""
+    evidence: tuple[str, ...]
+
+    def as_finding(self, *evidence: str, trials: Iterable[Trial] = ()) -> Finding:
+        wording = {"title": self.sign.title, "summary": self.sign.summary}
+        return finding(
+            self.rule,
+            self.sign.severity,
+            [*self.evidence, *evidence],
+            trials=trials,
+            reproduced=False,
+            remedies=() if self.sign.severity == "note" else None,
+            **{name: text for name, text in wording.items() if text},
+        )
+
+
+@dataclass
+class Clues:
+    """What has been seen in a text so far."""
+
+    lines: dict[str, list[str]] = field(default_factory=dict[str, list[str]])
+    """The patterns that occur, each with its first lines."""
+    codes: dict[str, error_codes.ErrorCode] = field(default_factory=dict[str, error_codes.ErrorCode])
+    failure: str | None = None
+    """The first line that tells of a failure, and is not known to be harmless."""
+    _code_blocks: dict[str, int] = field(default_factory=dict[str, int])
+    _passed_over: int = 0
+
+    def read(self, block: bytes) -> None:
+        found = _patterns().found_in(block)
+        self._note(found, block)
+        for pattern in error_codes.PATTERNS:
+            if pattern in found and self._code_blocks.setdefault(pattern, 0) < CODE_BLOCKS:
+                self._code_blocks[pattern] += 1
+                self._decode(pattern, block)
+        if FAILURE in found and self.failure is None:
+            self._find_failure(block)
+
+    def suspects(self) -> list[Suspect]:
+        """Best first. Once the text names a cause, mere guesses are left out."""
+        found = [each for rule in signatures() if (each := self._suspect(rule))]
+        found.sort(key=lambda each: _rank(each.sign))
+        best = max((each.sign.weight for each in found if each.sign.severity == "problem"), default=0)
+        least = LIKELY if best >= CERTAIN else min(best, LAST_RESORT + 1)
+        return [each for each in found if each.sign.weight >= least or each.sign.severity != "problem"]
+
+    def _note(self, found: list[str], text: bytes, shown_as: str = "") -> None:
+        for pattern in found:
+            if pattern not in self.lines:
+                seen = islice(sightings(pattern, text), LINES_KEPT if pattern in _quoted() else 0)
+                self.lines[pattern] = [shown_as or each.line for each in seen]
+
+    def _decode(self, pattern: str, block: bytes) -> None:
+        for line, value in islice(sightings(pattern, block), CODE_LINES_A_BLOCK):
+            if not (code := error_codes.decode(pattern, value, line)):
+                continue
+            if code.name not in self.codes:
+                # Signs know a code by its name alone.
+                named = f"{line} {code.name}".encode()
+                self._note(_patterns().found_in(named), named, shown_as=line)
+            known = self.codes.get(code.name)
+            if (known and not known.number) or (not known and len(self.codes) < CODES_KEPT):
+                self.codes[code.name] = code
+
+    def _find_failure(self, block: bytes) -> None:
+        for line, _ in sightings(FAILURE, block):
+            self._passed_over += 1
+            harmless = not _harmless().isdisjoint(_patterns().found_in(line.encode()))
+            if not harmless or self._passed_over > HARMLESS_LINES_PASSED_OVER:
+                self.failure = line
+                return
+
+    def _suspect(self, rule: str) -> Suspect | None:
+        signature = signatures()[rule]
+        elsewhere = signature.platform == "linux" and (WINDOWS in self.lines or WSL in self.lines)
+        signs = [
+            sign
+            for sign in signature.signs
+            if any(each in self.lines for each in sign.text)
+            and all(each in self.lines for each in sign.beside)
+            and self.lines.keys().isdisjoint(sign.unless)
+            and not (elsewhere and sign.weight < LIKELY)
+        ]
+        if not signs:
+            return None
+        best = min(signs, key=_rank)
+        evidence: list[str] = []
+        for sign in signs if best.severity == "note" else [best]:
+            lines = [line for each in sign.text if each in self.lines for line in self.lines[each]]
+            evidence += [*(f"The text has: {line}" for line in lines[:LINES_KEPT]), sign.says]
+        return Suspect(rule, best, tuple(line for line in dict.fromkeys(evidence) if line))
+
+
+def clues_in(text: str) -> Clues:
+    clues = Clues()
+    for block in blocks(io.BytesIO(text.encode(errors="replace"))):
+        clues.read(block)
+    return clues
+
+
+def _rank(sign: Sign) -> tuple[int, int]:
+    return SEVERITIES.index(sign.severity), -sign.weight

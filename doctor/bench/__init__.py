@@ -1,0 +1,1 @@
+"""Running workloads, comparing setups, and keeping the runs."""

@@ -1,0 +1,137 @@
+"""Two or more setups measured side by side: the adapters, a fix's before and after, or several remedies."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...core.errors import UserError
+from ...core.findings import Report
+from ...core.knowledge import offer
+from ...core.machine import Machine
+from ...core.snapshot import Snapshot
+from ...core.target import Target
+from ...core.trials import BACKEND_TITLES
+from ...native.supervisor import Supervisor
+from ...remedies.fix import Fix
+from ...remedies.plan import Choices
+from ...workloads.events import LATENCY_UNIT, Pace
+from ..examine import examine
+from ..fixes.attempts import stage_remedy
+from ..fixes.in_force import current_fixes, with_fixes
+from ..progress import Watcher
+from ..session import gpu_session
+from ..trials import OTHER_ADAPTER, Path
+from .measuring import bench
+from .runs import Result, Run
+from .series import Series, hardware_of, offered_paths, usual_paths
+
+ROUNDS = 4
+REMEDY_ROUNDS = 2
+TELLING = ("memory-bandwidth", "launch", "token-generation")
+"""The workloads that a short comparison runs."""
+LEAST_DIFFERENCE = 0.02
+
+
+class Row(NamedTuple):
+    device: str
+    figure: str
+    results: list[Result | None]
+    """One for each setup."""
+    conclusion: str
+
+
+class Comparison(NamedTuple):
+    setups: list[str]
+    rows: list[Row]
+
+
+def adapter_series(target: Target, snapshot: Snapshot, chosen: Sequence[Path]) -> list[Series]:
+    hardware = {hardware_of(path.device) for path in chosen}
+    paths = [
+        path
+        for path in offered_paths(snapshot)
+        if path.device.backend in OTHER_ADAPTER and hardware_of(path.device) in hardware
+    ]
+    if len({path.device.backend for path in paths}) < 2:
+        raise UserError("V1 and V2 cannot be compared: this target does not offer a chosen GPU through both.")
+    paths.sort(key=lambda path: (path.device.index, path.device.backend))
+    return [Series(path, target, snapshot, BACKEND_TITLES[path.device.backend]) for path in paths]
+
+
+def comparable_fixes() -> list[Fix]:
+    """Those in force that change a program's environment, newest first."""
+    return [fix for fix in reversed(current_fixes()) if fix.plan.names and not fix.staleness()]
+
+
+def fix_series(
+    fix: Fix, target: Target, chosen: Sequence[Path], supervisor: Supervisor, watcher: Watcher
+) -> list[Series]:
+    before = target.with_env(fix.taken_out_of(target.env))
+    setups = {"Before the fix": before, "After the fix": with_fixes(before, [fix])}
+    return _series_of(setups, chosen, supervisor, watcher)
+
+
+def compare_remedies(
+    report: Report, target: Target, remedies: Sequence[str], choices: Choices, watcher: Watcher
+) -> Run:
+    """Nothing is applied: each remedy is staged in scratch space."""
+    with gpu_session(watcher.cancel, confirmed=True) as supervisor:
+        setups: dict[str, Target] = {}
+        for remedy in remedies:
+            plan = stage_remedy(remedy, report.snapshot, target, supervisor.scratch, choices)
+            setups[offer(remedy).title] = target.with_env(plan.environment(target.env))
+        series = _series_of(setups, [], supervisor, watcher)
+        return bench(Run(), series, TELLING, supervisor, watcher, Pace(), REMEDY_ROUNDS)
+
+
+def _series_of(
+    setups: dict[str, Target], chosen: Sequence[Path], supervisor: Supervisor, watcher: Watcher
+) -> list[Series]:
+    """In each setup, each GPU through the backend that a SYCL program would then use."""
+    wanted = {hardware_of(path.device) for path in chosen}
+    series: list[Series] = []
+    for setup, target in setups.items():
+        watcher.begin(f"Listing devices: {setup}")
+        snapshot = examine(target, Machine(), Watcher(cancel=watcher.cancel), supervisor)
+        usual = usual_paths(offered_paths(snapshot))
+        preferred: dict[str, Path] = {}
+        for path in [each for each in usual if hardware_of(each.device) in wanted] or usual:
+            if path.device.backend == next(iter(preferred.values()), path).device.backend:
+                preferred.setdefault(hardware_of(path.device), path)
+        series += [Series(path, target, snapshot, setup) for path in preferred.values()]
+    return series
+
+
+def comparison_of(run: Run) -> Comparison:
+    setups = list(dict.fromkeys(result.setup for result in run.results if result.setup))
+    located = all(result.pci_address for result in run.results)
+    cells: dict[tuple[str, str, str], dict[str, Result]] = {}
+    for result in (each for each in run.results if each.setup):
+        place = result.pci_address if located else f"{result.device} {result.index}"
+        cells.setdefault((place or "", result.workload, result.variant), {})[result.setup] = result
+    rows: list[Row] = []
+    for (place, workload, variant), row in cells.items():
+        # A workload that failed has one result, which stands for all of its variants.
+        whole = cells.get((place, workload, ""), {})
+        if variant or not any(key[:2] == (place, workload) and key[2] for key in cells):
+            results, first = (
+                [row.get(setup) or whole.get(setup) for setup in setups],
+                next(iter(row.values())),
+            )
+            rows.append(Row(first.device, first.figure, results, _conclusion(results)))
+    return Comparison(setups, rows)
+
+
+def _conclusion(results: Sequence[Result | None]) -> str:
+    speeds = [
+        (1 / each.value if each.unit == LATENCY_UNIT else each.value, each)
+        for each in results
+        if each and each.value
+    ]
+    if len(speeds) < 2:
+        failed = any(each and each.failed for each in results)
+        return f"Only “{speeds[0][1].setup}” works" if speeds and failed else ""
+    (best, winner), (second, runner_up), *_ = sorted(speeds, key=lambda each: -each[0])
+    lead = best / second - 1
+    if lead > max(LEAST_DIFFERENCE, (winner.spread or 0) + (runner_up.spread or 0)):
+        return f"“{winner.setup}” is {lead:.0%} faster"
+    return "No clear difference" + (" between the fastest two" if speeds[2:] else "")

@@ -1,0 +1,1 @@
+"""Trying, applying, checking, reviewing and undoing fixes."""

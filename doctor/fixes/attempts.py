@@ -1,0 +1,127 @@
+"""Tries a remedy in scratch space, and judges it by what the GPU then does."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ...core.errors import Unavailable
+from ...core.facts.cache import FATAL_FLAWS, Cache
+from ...core.findings import SEVERITIES, Report
+from ...core.knowledge import offer
+from ...core.machine import Machine
+from ...core.snapshot import Snapshot
+from ...core.target import Target
+from ...core.trials import BACKEND_TITLES, Attempt
+from ...native.supervisor import Supervisor
+from ...remedies.catalog import NEED_A_CLIENT, plan_for
+from ...remedies.plan import Case, Choices, Plan
+from ...remedies.private_files import make_private_files
+from ...rules.engine import diagnose
+from ..examine import examine
+from ..progress import Watcher
+from ..trials import TrialRunner
+
+
+def run_trials(
+    target: Target, supervisor: Supervisor, watcher: Watcher, only: Sequence[str] | None = None
+) -> Snapshot:
+    snapshot = examine(target, Machine(), watcher, supervisor)
+    watcher.on_report(diagnose(snapshot))
+    supervisor = Supervisor(tempfile.mkdtemp(dir=supervisor.scratch), supervisor.cancel)
+    if target.client and (cache := snapshot.get(Cache)):
+        _copy_damaged_entries(cache, supervisor.scratch)
+    return replace(snapshot, trials=TrialRunner(snapshot, target, supervisor, watcher.begin).run(only))
+
+
+def _copy_damaged_entries(cache: Cache, scratch: str) -> None:
+    """The user's program runs on a cache of ours, and must meet there what breaks it in its own."""
+    for folder in {os.path.dirname(entry.stem) for entry in cache.flawed if entry.flaw in FATAL_FLAWS} - {""}:
+        with suppress(OSError):
+            shutil.copytree(f"{cache.folder}/{folder}", f"{scratch}/{folder}", symlinks=True)
+
+
+def stage_remedy(remedy: str, snapshot: Snapshot, target: Target, scratch: str, choices: Choices) -> Plan:
+    """The remedy's plan, with its private files made under `scratch`. Raises Unavailable."""
+    plan = plan_for(remedy, Case(snapshot, target, Machine(), tempfile.mkdtemp(dir=scratch), choices))
+    make_private_files(plan.private)
+    return plan
+
+
+def try_remedy(
+    remedy: str,
+    before: Report,
+    target: Target,
+    supervisor: Supervisor,
+    watcher: Watcher,
+    choices: Choices,
+    asked: bool = False,
+) -> Attempt:
+    """After a hang the GPU gets more work only if the user has `asked` for this remedy."""
+    failures = before.snapshot.failures
+    if any(trial.hung_the_gpu for trial in failures) and not asked:
+        return Attempt(remedy, None, "Not tried, because the GPU hung.")
+    try:
+        plan = stage_remedy(remedy, before.snapshot, target, supervisor.scratch, choices)
+    except (Unavailable, OSError) as why:
+        return Attempt(remedy, None, str(why))
+    if remedy in NEED_A_CLIENT and not any(trial.step == "client" for trial in failures):
+        return Attempt(remedy, None, "No trial here can tell whether it helps.")
+    watcher.begin(f"Trying a remedy: {offer(remedy).title}")
+    # To a program, a cache without its damaged entries is as good as an empty one.
+    emptied = {"SYCL_CACHE_DIR": tempfile.mkdtemp(dir=supervisor.scratch)} if plan.moves else {}
+    changed = target.with_env(plan.environment(target.env) | emptied)
+    return judge(plan, before, run_trials(changed, supervisor, Watcher(cancel=watcher.cancel), plan.backends))
+
+
+def judge(plan: Plan, before: Report, snapshot: Snapshot) -> Attempt:
+    """Proven means that the GPU is found, gives right answers, and the finding has gone or eased.
+
+    A problem that was there before and calls for another remedy is not held against this one.
+    """
+    after = diagnose(snapshot)
+    treated = [each for each in before.findings if each.offers(plan.remedy)]
+    # A remedy that no finding offers has to cure all that is wrong.
+    others = {each.rule for each in before.findings if each not in treated} if treated else set[str]()
+    severities = {each.rule: SEVERITIES.index(each.severity) for each in after.findings}
+    client = next((trial for trial in snapshot.trials if trial.step == "client"), None)
+    client_failed = any(trial.step == "client" for trial in before.snapshot.failures)
+    working = [trial for trial in snapshot.trials if trial.proves_work and trial.in_use]
+
+    def attempt(proven: bool | None, why: str) -> Attempt:
+        return Attempt(plan.remedy, proven, why, snapshot.trials)
+
+    if client and client.ending.outcome == "hung" and working and len(snapshot.failures) == 1:
+        return attempt(None, f"The GPU passed, and your program was still running ({client.ending.detail}).")
+    if client and client.ending.failed:
+        causes = [each for each in after.findings if client.key in each.trials]
+        if treated and causes and all(each.rule in others - {"program-fails"} for each in causes):
+            return attempt(None, f"Your program still fails, for another reason: {causes[0].title}.")
+        return attempt(False, f"Your program {client.ending}.")
+    for finding in after.findings:
+        if finding.severity == "problem" and finding.rule not in others:
+            return attempt(False, finding.evidence[0] if finding.trials else f"{finding.title}.")
+    if not working and not client:
+        if any(trial.ending.outcome == "skipped" for trial in snapshot.trials) or not (
+            plan.backends or before.snapshot.gpu_works
+        ):
+            return attempt(None, "The GPU could not be tried with it.")
+        through = " or ".join(BACKEND_TITLES[each] for each in plan.backends) or "any backend"
+        return attempt(False, f"With it, no GPU is found through {through}.")
+    passed = f"The GPU gave right answers through {BACKEND_TITLES[working[0].backend]}." if working else ""
+    passed = f"{passed} Your program passed.".strip() if client else passed
+    eased = [
+        each
+        for each in treated
+        if severities.get(each.rule, len(SEVERITIES)) > SEVERITIES.index(each.severity)
+    ]
+    if (
+        client_failed
+        or (before.verdict == "problem" and not treated)
+        or any(each.reproduced or each.severity == "problem" for each in eased)
+    ):
+        return attempt(True, passed)
+    return attempt(None, f"{passed} No trial failed without it, so none can show that it helps.")

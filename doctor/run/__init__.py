@@ -1,0 +1,1 @@
+"""Running the user's program, and diagnosing it when it fails."""

@@ -1,0 +1,43 @@
+"""Where a program crashes, by running it once more under gdb."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+
+from ...core.target import Target
+from ...native.supervisor import Supervisor
+
+SECONDS = 600.0
+FRAMES = 40
+# The values of arguments may be the user's data. gdb must not go to the network for symbols.
+SETTINGS = (
+    "print frame-arguments none",
+    "print entry-values no",
+    "debuginfod enabled off",
+    "auto-load off",
+    "width 0",
+)
+FRAME = re.compile(r"^#\d+ .*", re.M)
+
+
+def find_gdb(target: Target) -> str | None:
+    return shutil.which("gdb", path=target.env.get("PATH")) or shutil.which("gdb")
+
+
+def backtrace(gdb: str, command: Sequence[str], target: Target, supervisor: Supervisor) -> str:
+    """Empty if the program did not crash this time."""
+    env = dict(target.env)
+    # These are for the program, and would break gdb itself.
+    program_only = [
+        f"{name}={env.pop(name)}"
+        for name in ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONHOME", "PYTHONPATH", "SHELL")
+        if name in env
+    ]
+    with tempfile.NamedTemporaryFile("r", errors="replace", dir=supervisor.scratch) as log:
+        settings = [f"--init-eval-command=set {each}" for each in SETTINGS]
+        steps = ["run", f"set logging file {log.name}", "set logging on", f"backtrace {FRAMES}"]
+        debugger = [gdb, "--batch", "--nx", *settings, *(f"--eval-command={each}" for each in steps)]
+        # Started through env, a script works as well as a binary.
+        supervisor.run_command([*debugger, "--args", "/usr/bin/env", *program_only, *command], env, SECONDS)
+        return "\n".join(FRAME.findall(log.read()))

@@ -1,0 +1,28 @@
+"""Joins how the user's program ended with a scan of its target."""
+
+from msgspec.structs import replace
+
+from ...core.facts.programs import ProgramRun
+from ...core.findings import Report
+from ...core.snapshot import reading_of
+from ...core.text import plain
+from ...core.trials import Ending, Trial
+from ...rules.engine import diagnose
+from ..explain import explain
+
+FRAMES_SHOWN = 8
+
+
+def diagnose_run(run: ProgramRun, scanned: Report) -> Report:
+    """The run counts as a trial, and its output and backtrace are read as `explain` reads a message."""
+    outcome = "crashed" if run.signal else "error"
+    ending = Ending(outcome, detail=run.signal or f"exit status {run.status}", output=run.output)
+    snapshot = replace(
+        scanned.snapshot,
+        readings=scanned.snapshot.readings | {ProgramRun.key: reading_of(run)},
+        trials=(*scanned.snapshot.trials, Trial("sycl", "client", ending)),
+    )
+    report = explain(f"{run.output}\n{run.backtrace}\n", diagnose(snapshot))
+    first, *others = report.findings
+    frames = [f"Backtrace: {plain(frame)}" for frame in run.backtrace.splitlines()[:FRAMES_SHOWN]]
+    return replace(report, findings=(replace(first, evidence=(*first.evidence, *frames)), *others))

@@ -1,0 +1,1 @@
+"""Finding targets, and making one of what the user names."""

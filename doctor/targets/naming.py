@@ -1,0 +1,204 @@
+"""Turns what the user named into a target."""
+
+import os
+import posixpath
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from ...core import python_env
+from ...core.errors import UserError
+from ...core.host import LAYOUT, WINDOWS, absolute, portable
+from ...core.knowledge import ASSETS
+from ...core.linking.elf import Elf
+from ...core.linking.linker import EM_X86_64, Linker, read_elf
+from ...core.linking.pe import is_pe
+from ...core.machine import Machine
+from ...core.target import (
+    TOOLKIT_SCRIPTS,
+    Subject,
+    Target,
+    app_folders,
+    holds_runtime,
+    runtime_target,
+    shell_target,
+)
+from .windows_programs import pe_target
+
+PYTHON_CLIENT = os.path.join(ASSETS, "clients", "python_client.py")
+# Where an app keeps the GPU plugins that it opens by hand, from the folder of its executable.
+PLUGIN_LAYOUTS = ("libggml-sycl.so", "lib/libggml-sycl.so", "lib/ollama/libggml-sycl.so")
+SCRIPT_DEPTH = 5
+
+
+def machine_at(root: str | None) -> Machine:
+    if root is not None and not os.path.isdir(root):
+        raise UserError(f"{root} is not a folder.")
+    return Machine(root or "/")
+
+
+def target_for(subject: Subject, machine: Machine) -> Target:
+    """Another system's programs do not run with this shell's variables, so its target has none."""
+    env = dict(os.environ) if machine.live else {}
+    if subject == Subject("shell"):
+        return replace(_environment_target(machine, env), windows=machine.windows)
+    if subject.kind in ("shell", "process") and not machine.live:
+        raise UserError("Another system has no login shell or running process to examine.")
+    if subject.kind == "shell":
+        from .shells import after_login
+
+        return replace(_environment_target(machine, after_login(subject.path, env)), subject=subject)
+    if subject.kind == "process":
+        from .processes import process_target
+
+        return process_target(subject.path)
+    if not subject.path:
+        raise UserError(f"The path of the {subject.kind} is empty.")
+    named = subject.path
+    if subject.kind != "runtime" and not os.path.exists(named):
+        named = _on_path(machine, named, env) or named
+    path = absolute(named).removeprefix(machine.root) or "/"
+    builders = {"runtime": _toolkit_target, "python": _python_target, "app": _app_target}
+    return builders[subject.kind](machine, path, env)
+
+
+def command_target(argv: Sequence[str], env: Mapping[str, str]) -> Target:
+    """The target that a command line stands for, with that command as its client."""
+    machine = Machine()
+    found = _on_path(machine, argv[0], env) if argv else None
+    try:
+        target = _app_target(machine, absolute(found), env) if found else None
+    except UserError:
+        target = None
+    return replace(target or _environment_target(machine, env), client=tuple(argv))
+
+
+def subject_at(path: str) -> Subject:
+    """What a file or folder that the user has picked stands for."""
+    machine, path = Machine(), portable(path)
+    if machine.is_dir(path):
+        is_python = python_env.is_prefix(machine, path) and python_env.interpreter_in(machine, path)
+        return Subject("python" if is_python else "runtime", path)
+    if posixpath.basename(path) in TOOLKIT_SCRIPTS:
+        return Subject("runtime", posixpath.dirname(path))
+    return Subject("python" if _is_python(machine, path) else "app", path)
+
+
+def _environment_target(machine: Machine, env: Mapping[str, str]) -> Target:
+    """A shell. Where its active Python environment uses the GPU, that decides which libraries are loaded."""
+    shell, prefix = shell_target(env), env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
+    interpreter = python_env.interpreter_in(machine, portable(prefix)) if prefix else None
+    if interpreter is None:
+        return shell
+    sites = python_env.site_folders(machine, interpreter, env)
+    if not python_env.gpu_frameworks(machine, sites):
+        return replace(shell, sites=sites)
+    return replace(
+        shell, sites=sites, program=interpreter, modules=python_env.extension_modules(machine, sites)
+    )
+
+
+def _toolkit_target(machine: Machine, folder: str, env: Mapping[str, str]) -> Target:
+    target = runtime_target(machine, folder, env)
+    script = next(filter(machine.is_file, (f"{folder}/{name}" for name in TOOLKIT_SCRIPTS)), None)
+    if script is None or not machine.live:
+        return target
+    from .shells import after_sourcing
+
+    sourced = after_sourcing(script, env)
+    if sourced.get(LAYOUT.library_path) == env.get(LAYOUT.library_path):
+        return runtime_target(machine, folder, sourced)
+    return target.with_env(sourced)
+
+
+def _python_target(machine: Machine, path: str, env: Mapping[str, str]) -> Target:
+    interpreter = python_env.interpreter_in(machine, path) if machine.is_dir(path) else path
+    if interpreter is None or not machine.exists(interpreter):
+        raise UserError(f"There is no Python at {path}.")
+    if not _is_python(machine, interpreter):
+        raise UserError(
+            f"{path} is not a Python interpreter. If it starts one, name that one's sys.executable."
+        )
+    sites = python_env.site_folders(machine, interpreter, env)
+    frameworks = python_env.gpu_frameworks(machine, sites)
+    return Target(
+        Subject("python", interpreter),
+        dict(env),
+        program=interpreter,
+        own_folders=python_env.library_folders(sites),
+        client=(interpreter, PYTHON_CLIENT, *frameworks) if frameworks else (),
+        modules=python_env.extension_modules(machine, sites),
+        sites=sites,
+    )
+
+
+def _app_target(machine: Machine, path: str, env: Mapping[str, str]) -> Target:
+    if is_pe(machine, path) and not _is_python(machine, path):
+        return pe_target(machine, path, env)
+    program = _executable_behind(machine, path, env)
+    if _is_python(machine, program):
+        target = replace(_python_target(machine, program, env), client=())
+        return target if program == path else replace(target, subject=Subject("app", path))
+    if program != path:  # A script may start anything, so its environment is the best guide.
+        target = _environment_target(machine, env)
+        return replace(target, subject=Subject("app", path), program=target.program or program)
+    folder = posixpath.dirname(machine.real_path(path))
+    plugins = [each for layout in PLUGIN_LAYOUTS for each in machine.glob(folder, layout)]
+    # With no library path, the search shows where the program itself says that its runtime is.
+    linker = Linker(machine, {}, path)
+    nearby = app_folders(machine, path)
+    nearby += [each.origin for each in linker.files if each.found_by in ("RPATH", "RUNPATH")]
+    distinct = dict.fromkeys(map(machine.real_path, nearby))
+    own = tuple(each for each in distinct if holds_runtime(machine, each))
+    return Target(Subject("app", path), dict(env), path, own, modules=tuple(plugins), windows=False)
+
+
+def _executable_behind(machine: Machine, path: str, env: Mapping[str, str]) -> str:
+    """The file itself or, for a script, its interpreter."""
+    if machine.windows and machine.is_file(path):
+        interpreter = (
+            "python" if path.endswith(".py") else "cmd" if path.lower().endswith((".bat", ".cmd")) else None
+        )
+        if found := path if is_pe(machine, path) else interpreter and _on_path(machine, interpreter, env):
+            return absolute(found)
+    for _ in range(SCRIPT_DEPTH):
+        start = machine.read_bytes(path, 256) or b""
+        words = os.fsdecode(start[2:].partition(b"\n")[0]).split() if start.startswith(b"#!") else []
+        if words and posixpath.basename(words[0]) == "env":
+            words = [each for each in words[1:] if not each.startswith("-") and "=" not in each]
+        if not words and not path.endswith(".py"):
+            break
+        name = words[0] if words else "python3"
+        if (interpreter := _on_path(machine, name, env)) is None:
+            raise UserError(f"{path} is a script for {name}, which is not found.")
+        path = os.path.abspath(interpreter)
+    try:
+        architecture = Elf(machine, path).architecture
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from error
+    except ValueError as error:
+        raise UserError(f"Only a program, script or shared library can be examined, and {error}.") from error
+    if architecture != EM_X86_64:
+        raise UserError(f"{path} is not built for x86-64.")
+    return path
+
+
+def _is_python(machine: Machine, path: str) -> bool:
+    names = (posixpath.basename(path), posixpath.basename(machine.real_path(path)))
+    if not any(map(python_env.INTERPRETER_NAME.fullmatch, names)):
+        return False
+    return is_pe(machine, path) if machine.windows else read_elf(machine, path) is not None
+
+
+def _on_path(machine: Machine, name: str, env: Mapping[str, str]) -> str | None:
+    if WINDOWS:
+        import shutil
+
+        return shutil.which(name, path=env.get("PATH"))
+    if "/" in name:
+        return name if machine.is_file(name) else None
+    paths = (posixpath.join(folder, name) for folder in env.get("PATH", os.defpath).split(":"))
+    return next(
+        (each for each in paths if machine.is_file(each) and os.access(machine.host_path(each), os.X_OK)),
+        None,
+    )

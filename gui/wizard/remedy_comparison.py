@@ -1,0 +1,87 @@
+"""For the wizard: which of several working remedies is faster."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QWidget
+
+from ...core.findings import Report
+from ...core.target import Target
+from ...core.text import plain
+from ...doctor.progress import Watcher
+from ...remedies.plan import Choices
+from ..jobs import Job
+from ..widgets import busy_bar, button, clear, column, fill, label, row
+
+if TYPE_CHECKING:
+    from ...doctor.bench.runs import Run
+
+INVITATION = "Runs three short workloads with each remedy in turn. Nothing is applied."
+
+
+class RemedyComparison(QWidget):
+    def __init__(self, report: Report, target: Target, remedies: list[str], choices: Choices) -> None:
+        super().__init__()
+        self._work = partial(_compare, report, target, remedies, choices)
+        self._job: Job | None = None
+        self.measure_button = button("Which is &faster?", self._measure)
+        self.stop_button = button("Stop measuring", self._stop)
+        self.status, self._bar, self._table = label(INVITATION, "muted"), busy_bar(), column()
+        heading = row(self.measure_button, self.stop_button, self.status)
+        heading.setStretch(2, 1)
+        self.setLayout(column(heading, self._bar, self._table))
+        self._show_busy(None)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        """The wizard has moved on or closed, and its next step needs the GPU."""
+        if not event.spontaneous():
+            self._stop()
+
+    def _measure(self) -> None:
+        job = Job(self._work)
+        job.activity.connect(self._on_activity)
+        job.succeeded.connect(self._on_success)
+        job.failed.connect(self._on_failure)
+        job.cancelled.connect(self._on_cancel)
+        clear(self._table)
+        self._show_busy(job)
+        job.start()
+
+    def _stop(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def _show_busy(self, job: Job | None, status: str = INVITATION) -> None:
+        self._job = job
+        self.measure_button.setVisible(job is None)
+        self.stop_button.setVisible(job is not None)
+        self._bar.setVisible(job is not None)
+        self.status.setText(plain(status))
+
+    def _on_activity(self, text: str) -> None:
+        self.status.setText(plain(f"{text}…"))
+
+    def _on_success(self, run: "Run") -> None:
+        from ...doctor.bench.comparing import comparison_of
+        from ..workloads.tables import ComparisonTable
+
+        self._show_busy(None, run.headline)
+        table = ComparisonTable()
+        table.show_comparison(comparison_of(run))
+        table.setMinimumHeight(self.fontMetrics().height() * 12)
+        fill(self._table, table)
+
+    def _on_failure(self, error: Exception) -> None:
+        self._show_busy(None, str(error))
+
+    def _on_cancel(self) -> None:
+        self._show_busy(None)
+
+
+def _compare(
+    report: Report, target: Target, remedies: list[str], choices: Choices, watcher: Watcher
+) -> "Run":
+    from ...doctor.bench.comparing import compare_remedies
+
+    return compare_remedies(report, target, remedies, choices, watcher)

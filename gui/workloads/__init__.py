@@ -1,0 +1,1 @@
+"""The Workloads page, with its charts and tables."""

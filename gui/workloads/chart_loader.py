@@ -1,0 +1,43 @@
+"""Imports the charts without stalling the window."""
+
+import importlib
+import time
+from collections.abc import Iterator
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ..jobs import Job
+
+QT_MODULES = ("QtCore", "QtGui", "QtWidgets", "QtSvg", "QtTest", "QtOpenGL", "QtOpenGLWidgets")
+"""Those that pyqtgraph uses."""
+SLICE_SECONDS = 0.005
+
+
+class ChartLoader(QObject):
+    """PySide makes a class at its first use, and crashes if the window's thread meets one half made.
+
+    pyqtgraph's import touches them all. So they are made here, a few at a time, before it starts.
+    """
+
+    loaded = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._classes = _qt_classes()
+        QTimer.singleShot(0, self, self._make_some)
+
+    def _make_some(self) -> None:
+        end = time.monotonic() + SLICE_SECONDS
+        for _ in self._classes:
+            if time.monotonic() > end:
+                QTimer.singleShot(0, self, self._make_some)
+                return
+        job = Job(lambda _: importlib.import_module(f"{__package__}.charts"))
+        job.succeeded.connect(self.loaded)
+        job.start()
+
+
+def _qt_classes() -> Iterator[object]:
+    for name in QT_MODULES:
+        module = importlib.import_module(f"PySide6.{name}")
+        yield from (getattr(module, each) for each in dir(module))

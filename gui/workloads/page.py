@@ -1,0 +1,281 @@
+"""The workload page: pick devices and workloads, run them, and watch."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, Qt
+from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
+
+from ...core.errors import LastScanUnfinished, UserError
+from ...core.findings import Finding
+from ...core.knowledge import offer
+from ...core.snapshot import Snapshot
+from ...core.target import Target
+from ...core.text import plain
+from ...doctor.bench import comparing
+from ...doctor.bench.measuring import bench
+from ...doctor.bench.runs import Run, export_run, open_run, runs_folder, save_run, saved_runs, write_export
+from ...doctor.bench.series import Series, with_its_fixes
+from ...doctor.progress import Watcher
+from ...doctor.session import gpu_session
+from ...native.supervisor import Supervisor
+from ...remedies.fix import Fix
+from ...workloads.events import Pace
+from ..jobs import Job
+from ..state import AppState
+from ..widgets import PAGE_MARGIN, button, column, label, row, scrolling, show_error, styled
+from .picker import WorkloadPicker
+from .run_view import RunView
+
+HOLD_SECONDS = 0.7
+"""Long enough to see a figure, and for the sensors to follow it."""
+COMPARISON_HOLD_SECONDS = 0.2
+RUNS_LISTED = 12
+INVITATION = "Does the GPU compute correctly, and as fast as it should?"
+FORMATS = {".csv": "Results as CSV…", ".json": "Everything as JSON…", ".png": "Picture as PNG…"}
+
+Planner = Callable[[Target, Snapshot, Supervisor, Watcher], Sequence[Series]]
+
+
+class WorkloadPage(QWidget):
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+        self._job: Job | None = None
+        self._confirmed = False
+        self.picker = WorkloadPicker()
+        choices = scrolling(self.picker)
+        choices.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        choices.setFixedWidth(self.fontMetrics().horizontalAdvance("Prompt processing (stand-in)") + 56)
+        self.view = RunView(choices, self._fix)
+        self.status = label(INVITATION, "muted")
+        self.run_button = button("&Run", self._run, "primary")
+        self.stop_button = button("S&top", self._stop, "primary")
+        self.adapters_button = button("V&1 against V2", self._compare_adapters)
+        self.fixes_button = _menu_button("&Before and after", self._list_fixes)
+        self.overlay_button = _menu_button("&Overlay", self._list_saved_runs)
+        self.export_button = _menu_button("&Export", self._list_formats)
+        heading = row(
+            label("Workloads", "headline", wrap=False),
+            None,
+            self.overlay_button,
+            self.export_button,
+            self.fixes_button,
+            self.adapters_button,
+            self.run_button,
+            self.stop_button,
+        )
+        layout = column(heading, self.status, self.view, margin=PAGE_MARGIN)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        state.changed.connect(self._offer_devices)
+        self._offer_devices()
+
+    @property
+    def running(self) -> bool:
+        return self._job is not None
+
+    def overlay(self, path: Path) -> None:
+        """Lays a saved run over the charts and the table, or takes it off again."""
+        if path.stem in self.view.overlays:
+            self.view.show_overlays(
+                {name: run for name, run in self.view.overlays.items() if name != path.stem}
+            )
+        else:
+            self._in_background(lambda: {path.stem: open_run(path)}, self._add_overlay)
+
+    def export(self, path: Path) -> None:
+        if path.suffix.lower() != ".png":
+            self._in_background(partial(export_run, self.view.run, path))
+            return
+        if self.view.charts:
+            self.view.charts.catch_up()
+        image = self.view.grab().toImage()
+
+        def write() -> None:
+            encoded = QBuffer()
+            image.save(encoded, "PNG")  # pyright: ignore[reportCallIssue, reportArgumentType]
+            write_export(path, bytes(encoded.data().data()))
+
+        self._in_background(write)
+
+    def _snapshot(self) -> Snapshot | None:
+        state = self._state
+        return state.report.snapshot if state.report and state.phase == "done" and not state.bundle else None
+
+    def _offer_devices(self) -> None:
+        snapshot = self._snapshot()
+        if self._state.phase == "scanning":
+            self._stop()  # The scan would wait for the GPU until the run had ended.
+            why_none = "Waiting for the scan to list them…"
+        elif self._state.bundle:
+            why_none = "Nothing is run from a bundle. Scan this computer first."
+        elif snapshot and not snapshot.trials_withheld:
+            why_none = "This target offers no device. The diagnosis says why."
+        else:
+            why_none = "A scan with trials lists them."
+        self.picker.offer(snapshot, why_none)
+        self._enable()
+
+    def _enable(self) -> None:
+        ready = not self.running and bool(self.picker.path_boxes)
+        self.run_button.setVisible(not self.running)
+        self.stop_button.setVisible(self.running)
+        self.picker.setEnabled(not self.running)
+        self.run_button.setEnabled(ready)
+        self.fixes_button.setEnabled(ready)
+        self.adapters_button.setEnabled(ready and any(path.switched for path in self.picker.path_boxes))
+        self.export_button.setEnabled(
+            not self.running and bool(self.view.run.results or self.view.run.traces)
+        )
+
+    def _run(self) -> None:
+        paths = self.picker.paths()
+        self._start(lambda target, snapshot, _, __: [Series(path, target, snapshot) for path in paths])
+
+    def _compare_adapters(self) -> None:
+        paths = self.picker.paths()
+        self._start(
+            lambda target, snapshot, _, __: comparing.adapter_series(target, snapshot, paths),
+            alternating=True,
+        )
+
+    def _compare_fix(self, fix: Fix) -> None:
+        paths = self.picker.paths()
+        self._start(
+            lambda target, _, supervisor, watcher: comparing.fix_series(
+                fix, target, paths, supervisor, watcher
+            ),
+            alternating=True,
+        )
+
+    def _start(self, plan: Planner, alternating: bool = False) -> None:
+        snapshot, workloads, run, confirmed = (
+            self._snapshot(),
+            self.picker.workloads(),
+            Run(),
+            self._confirmed,
+        )
+        if not snapshot or not workloads or not self.picker.paths():
+            self._say("Tick at least one backend and one workload.", "warning")
+            return
+        pace = Pace(
+            COMPARISON_HOLD_SECONDS if alternating else HOLD_SECONDS, self.picker.stress_minutes.value() * 60
+        )
+
+        def work(watcher: Watcher) -> None:
+            with gpu_session(watcher.cancel, confirmed) as supervisor:
+                series = plan(with_its_fixes(self._state.target()), snapshot, supervisor, watcher)
+                bench(
+                    run,
+                    series,
+                    workloads,
+                    supervisor,
+                    watcher,
+                    pace,
+                    comparing.ROUNDS if alternating else 1,
+                )
+            save_run(run)
+
+        self._job = job = Job(work)
+        job.activity.connect(self._on_activity)
+        job.succeeded.connect(self._on_success)
+        job.cancelled.connect(self._on_cancel)
+        job.failed.connect(self._on_failure)
+        self._say("Starting…")
+        self.view.follow(run)
+        self._enable()
+        self.stop_button.setFocus()
+        job.start()
+
+    def _stop(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def _fix(self, finding: Finding) -> None:
+        self._stop()  # The wizard needs the GPU for its trials.
+        self._state.fix_requested.emit(finding)
+
+    def _say(self, text: str, tone: str = "") -> None:
+        self.status.setText(plain(text))
+        styled(self.status, "strong" if tone else "muted", tone)
+
+    def _on_activity(self, text: str) -> None:
+        self.status.setText(plain(f"{text}…"))
+
+    def _on_success(self) -> None:
+        run = self.view.run
+        self._end(run.headline, {"healthy": "good", "problem": "problem"}.get(run.verdict, ""))
+
+    def _on_cancel(self) -> None:
+        self._end("Stopped.")
+
+    def _on_failure(self, error: Exception) -> None:
+        unfinished = isinstance(error, LastScanUnfinished)
+        self._end(f"{error} Save your work, then press Run again." if unfinished else str(error), "warning")
+        self._confirmed = unfinished
+
+    def _end(self, text: str, tone: str = "") -> None:
+        self._job, self._confirmed = None, False
+        self.view.stop_following()
+        self._say(text, tone)
+        self._enable()
+
+    def _list_fixes(self, menu: QMenu) -> None:
+        try:
+            fixes = comparing.comparable_fixes()
+        except (UserError, OSError) as error:
+            fixes = []
+            self._show_error(error)
+        for fix in fixes:
+            menu.addAction(f"Fix {fix.id}: {offer(fix.plan.remedy).title}", partial(self._compare_fix, fix))
+        if not fixes:
+            menu.addAction("No fix is in force").setEnabled(False)
+
+    def _list_saved_runs(self, menu: QMenu) -> None:
+        listed = {path.stem: path for path in saved_runs()[:RUNS_LISTED]}
+        for name, path in ({name: Path(f"{name}.json") for name in self.view.overlays} | listed).items():
+            action = menu.addAction(plain(name).replace("&", "&&"), partial(self.overlay, path))
+            action.setCheckable(True)
+            action.setChecked(name in self.view.overlays)
+        menu.addAction("From a file…", self._choose_overlay)
+
+    def _list_formats(self, menu: QMenu) -> None:
+        for suffix, title in FORMATS.items():
+            menu.addAction(title, partial(self._choose_export, suffix))
+
+    def _choose_overlay(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, "Overlay a run", str(runs_folder()), "Runs (*.json)")[0]:
+            self.overlay(Path(name))
+
+    def _choose_export(self, suffix: str) -> None:
+        dialog = QFileDialog(self, "Export the run", f"workloads{suffix}", f"*{suffix}")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+        if dialog.exec():
+            self.export(Path(dialog.selectedFiles()[0]))
+
+    def _add_overlay(self, overlay: dict[str, Run]) -> None:
+        self.view.show_overlays(self.view.overlays | overlay)
+
+    def _in_background(self, work: Callable[[], object], then: Callable[..., None] | None = None) -> None:
+        job = Job(lambda _: work())
+        job.failed.connect(self._show_error)
+        if then:
+            job.succeeded.connect(then)
+        job.start()
+
+    def _show_error(self, error: Exception) -> None:
+        show_error(self, str(error))
+
+
+def _menu_button(text: str, fill_menu: Callable[[QMenu], None]) -> QPushButton:
+    def pop_up() -> None:
+        menu = QMenu(widget)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        fill_menu(menu)
+        menu.popup(widget.mapToGlobal(widget.rect().bottomLeft()))
+
+    widget = button(f"{text} ▾", pop_up)
+    return widget

@@ -1,0 +1,135 @@
+"""A run as it grows, with any saved runs laid over it: findings, charts and tables."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+
+from ...core.findings import Finding
+from ...doctor.bench.comparing import comparison_of
+from ...doctor.bench.runs import Run
+from ..widgets import TONES, badge, button, clear, column, fill, label, panel, row
+from .chart_loader import ChartLoader
+from .tables import ComparisonTable, ResultsTable
+
+if TYPE_CHECKING:
+    from .charts import Charts
+
+FRAME_MILLISECONDS = 25
+
+
+class RunView(QWidget):
+    def __init__(self, beside_charts: QWidget, on_fix: Callable[[Finding], object]) -> None:
+        super().__init__()
+        self.run = Run()
+        self.overlays: dict[str, Run] = {}
+        self.charts: Charts | None = None
+        self.results, self.comparison = ResultsTable(), ComparisonTable()
+        self._on_fix = on_fix
+        self._pinned: str | None = None
+        """The figure that the user has picked. Otherwise the chart follows the run."""
+        self._shown: dict[str, object] = {}
+        self._findings = column(spacing=6)
+        self._chart_card = panel(column(margin=10), "card")
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.results, "Results")
+        self.tabs.addTab(self.comparison, "Comparison")
+        self.tabs.setTabBarAutoHide(True)
+        upper = row(beside_charts, self._chart_card, spacing=12)
+        upper.setStretch(1, 1)
+        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        splitter.addWidget(panel(upper))
+        splitter.addWidget(self.tabs)
+        splitter.setSizes([600, 360])
+        layout = column(self._findings, splitter)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.results.chosen.connect(self._pin)
+        self.comparison.chosen.connect(self._pin)
+        self._frames = QTimer(self, interval=FRAME_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
+        self._frames.timeout.connect(self.refresh)
+        ChartLoader(self).loaded.connect(self._add_charts)
+        self.refresh()
+
+    def follow(self, run: Run) -> None:
+        self.run, self._pinned = run, None
+        self._frames.start()
+
+    def stop_following(self) -> None:
+        self._frames.stop()
+        self.refresh()
+
+    def show_overlays(self, overlays: dict[str, Run]) -> None:
+        self.overlays = overlays
+        self._shown.clear()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """A run replaces a list whenever it changes, so what is the same object needs no drawing."""
+        for part, show in (
+            ("traces", self._show_traces),
+            ("results", self._show_results),
+            ("findings", self._show_findings),
+        ):
+            if (latest := getattr(self.run, part)) is not self._shown.get(part):
+                self._shown[part] = latest
+                show()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._show_results()
+
+    def _add_charts(self) -> None:
+        from .charts import Charts
+
+        self.charts = Charts()
+        if layout := self._chart_card.layout():
+            layout.addWidget(self.charts)
+        self._show_traces()
+
+    def _pin(self, figure: str) -> None:
+        self._pinned = figure
+        self._show_traces()
+
+    def _runs(self) -> list[tuple[str, Run]]:
+        return [("", self.run), *((f"{name} · ", run) for name, run in self.overlays.items())]
+
+    def _show_traces(self) -> None:
+        if not self.charts:
+            return
+        from .charts import Curve
+
+        traces = [(prefix, trace) for prefix, run in self._runs() for trace in run.traces]
+        latest = self.run.traces[-1:] or [trace for _, trace in traces[:1]]
+        figure = self._pinned or (latest[0].figure if latest else "")
+        # In the table's order, so that a series keeps its colour from figure to figure.
+        known = [prefix + result.series for prefix, run in self._runs() for result in run.results]
+        order = list(dict.fromkeys([*known, *(prefix + trace.series for prefix, trace in traces)]))
+        curves = [
+            Curve(prefix + trace.series, trace, order.index(prefix + trace.series), saved=bool(prefix))
+            for prefix, trace in traces
+            if trace.figure == figure
+        ]
+        self.charts.show_curves(figure, sorted(curves, key=lambda curve: not curve.saved))
+
+    def _show_results(self) -> None:
+        self.results.show_results([(prefix, run.results) for prefix, run in self._runs()])
+        comparison = comparison_of(self.run)
+        self.comparison.show_comparison(comparison)
+        if self.tabs.isTabVisible(1) != bool(comparison.rows):
+            self.tabs.setTabVisible(1, bool(comparison.rows))
+            self.tabs.setCurrentIndex(bool(comparison.rows))
+        self.tabs.tabBar().setVisible(bool(comparison.rows))
+
+    def _show_findings(self) -> None:
+        clear(self._findings)
+        fill(self._findings, *map(self._finding_row, self.run.findings))
+
+    def _finding_row(self, finding: Finding) -> QWidget:
+        tone = TONES[finding.severity]
+        words = column(label(finding.title, "strong"), *map(label, finding.evidence[:1]), spacing=0)
+        fix = button("Fix…", lambda: self._on_fix(finding), "primary")
+        line = row(badge(finding.severity.capitalize(), tone), words, fix)
+        line.setStretch(1, 1)
+        return panel(column(line, margin=8), "row", tone)

@@ -1,0 +1,1 @@
+"""What the probes share or are too short to hold. None of these is a plugin."""
