@@ -10,7 +10,7 @@ from pathlib import Path
 from ..core.errors import UserError
 from ..core.findings import Report
 from ..core.machine import Machine
-from .files import write_whole
+from ..core.whole_files import write_whole
 from .stored import MOST_BYTES, Refused, replay
 
 SNAPSHOT = "snapshot.json"

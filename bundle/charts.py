@@ -9,9 +9,8 @@ from ..core.snapshot import Snapshot
 from ..core.text import clipped
 from ..core.trials import STEP_TITLES, Trial
 from ..core.units import byte_size
-from ..rules.overview import stack
+from ..rules.overview import STATE_WORDS, stack
 from .markup import Markup, tag
-from .wording import STATE_WORDS
 
 WIDTH = 880
 LABEL_WIDTH, VALUE_WIDTH = 400, 130

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from ..core.facts.export import Export
 from ..core.findings import Finding, Report
 from ..core.text import clipped, printable
-from ..rules.overview import stack
+from ..rules.overview import STATE_WORDS, stack
 from .outline import as_lines, fact_nodes
 from .projects import project_for
-from .wording import STATE_WORDS, gaps, offer_state
+from .wording import gaps, offer_state
 from .workload_report import run_lines, runs_in
 
 LONGEST_ISSUE = 60_000
@@ -82,7 +82,7 @@ def _finding(finding: Finding) -> str:
         f"### {finding.severity.capitalize()}: {_prose(finding.title)} ({tags})",
         _prose(finding.summary),
     ]
-    evidence = [*finding.evidence, *(f"This also explains: {each.title}." for each in finding.explains)]
+    evidence = finding.grounds
     parts += [_code(evidence)] if evidence else []
     items = [f"- Remedy: {_prose(offer.title)} ({offer_state(offer)})" for offer in finding.remedies]
     items += [f"- See {_cell(source)}" for source in finding.sources]

@@ -5,9 +5,9 @@ from string import Template
 
 from ..core.facts.export import Export
 from ..core.findings import Finding, Offer, Report
+from ..core.knowledge import asset_text
 from ..core.snapshot import Snapshot
 from .charts import memory_charts, stack_picture, trial_grid
-from .files import report_asset
 from .markup import Markup, tag
 from .outline import as_lines, fact_nodes
 from .projects import project_for
@@ -19,7 +19,9 @@ OFFER_TONES = {"proven": "passed", "failed": "problem"}
 
 def html_report(report: Report) -> str:
     title = tag("title", f"XPU Doctor: {report.headline}")
-    return Template(report_asset("page.html")).substitute(title=title, body=tag("main", _sections(report)))
+    return Template(asset_text("report/page.html")).substitute(
+        title=title, body=tag("main", _sections(report))
+    )
 
 
 def _sections(report: Report) -> Iterator[Markup]:
@@ -47,7 +49,7 @@ def _sections(report: Report) -> Iterator[Markup]:
 def _finding(finding: Finding) -> Markup:
     badges = [_badge(finding.severity.capitalize(), finding.severity), _badge(finding.rule)]
     badges += [_badge("Reproduced")] if finding.reproduced else []
-    evidence = [*finding.evidence, *(f"This also explains: {each.title}." for each in finding.explains)]
+    evidence = finding.grounds
     lists = {
         "Evidence": evidence,
         "Remedies, best first": list(map(_offer, finding.remedies)),

@@ -2,20 +2,18 @@
 
 import base64
 import pprint
-from pathlib import Path
 from string import Template
 
 from ..core.facts.devices import SELECTOR_NAMES
 from ..core.facts.programs import ProgramRun, PythonPackages
 from ..core.facts.software import Environment, Libraries
-from ..core.knowledge import ASSETS
+from ..core.knowledge import asset_text
 from ..core.snapshot import Snapshot
 from ..core.trials import Trial
 from ..native.backends import ENTRY_ROLES, route_to
 from ..native.compute import kernel_file
 from ..native.ur_abi import Backend
 from ..rules.common import sycl_release
-from .files import report_asset
 from .redaction import HOME_ALIAS
 
 STEPS = (
@@ -73,8 +71,8 @@ def reproducer(snapshot: Snapshot) -> str | None:
     literals = "\n".join(f"{name} = {pprint.pformat(value, width=100)}" for name, value in settings.items())
     parts = [trial.backend if trial.backend in ENTRY_ROLES else "ur"]
     parts += ["ur-graph"] if trial.step == "graph-order" else []
-    code = "".join(report_asset(f"{part}.py.txt") for part in parts)
-    return Template(report_asset("reproduce.py.txt")).substitute(settings=literals, trial=code)
+    code = "".join(asset_text(f"report/{part}.py.txt") for part in parts)
+    return Template(asset_text("report/reproduce.py.txt")).substitute(settings=literals, trial=code)
 
 
 def _framework_script(snapshot: Snapshot) -> str | None:
@@ -82,8 +80,8 @@ def _framework_script(snapshot: Snapshot) -> str | None:
     python, failed = snapshot.get(PythonPackages), any(each.step == "client" for each in snapshot.failures)
     if not (python and failed and snapshot.subject.kind == "python") or snapshot.get(ProgramRun):
         return None
-    client = Path(ASSETS, "clients", "python_client.py").read_text(encoding="utf-8")
-    return Template(report_asset("python-client.py.txt")).substitute(
+    client = asset_text("clients/python_client.py")
+    return Template(asset_text("report/python-client.py.txt")).substitute(
         client=client.partition("\nif __name__")[0],
         kernel=repr(_encoded("trial.spv")),
         frameworks=repr(python.frameworks),

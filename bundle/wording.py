@@ -7,15 +7,6 @@ from ..core.findings import Offer, Report, Unchecked
 from ..core.snapshot import Snapshot
 from ..core.text import printable
 from ..core.trials import Trial
-from ..rules.overview import LayerState
-
-STATE_WORDS: dict[LayerState, str] = {
-    "problem": "✗ At fault",
-    "warning": "! Warning",
-    "failed": "Affected",
-    "passed": "✓ Passed",
-    "unchecked": "Not tried",
-}
 
 
 def offer_state(offer: Offer) -> str:

@@ -1,7 +1,5 @@
 """Workload runs as charts, as lines of text and as a spreadsheet."""
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -9,11 +7,9 @@ from msgspec.structs import astuple
 
 from ..core.facts.workloads import Curve, Measured, WorkloadRun, WorkloadRuns
 from ..core.snapshot import Snapshot
-from ..core.text import printable
+from ..core.spreadsheet import csv_text
 from .charts import Bar, bar_chart, line_chart
 from .markup import Markup, tag
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def runs_in(snapshot: Snapshot) -> tuple[WorkloadRun, ...]:
@@ -50,21 +46,6 @@ def run_charts(run: WorkloadRun) -> Iterator[Markup]:
 def runs_csv(runs: Iterable[WorkloadRun]) -> str:
     rows = ((run.taken, *astuple(each)) for run in runs for each in run.results)
     return csv_text([("taken", *Measured.__struct_fields__), *rows])
-
-
-def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """A spreadsheet must not run a device's name."""
-
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        return "'" * value.lstrip(" \n").startswith(FORMULA_STARTS) + printable(value)
-
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(
-        map(cell, row) for row in rows
-    )
-    return text.getvalue()
 
 
 def _grouped(results: Iterable[Measured]) -> dict[str, list[Measured]]:

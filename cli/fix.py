@@ -11,6 +11,7 @@ from ..core.errors import LastScanUnfinished, Unavailable, UserError
 from ..core.findings import Offer, Report
 from ..core.machine import Machine
 from ..core.target import Target
+from ..core.text import printable
 from ..doctor.fixes.treatment import Proposal, Treatment
 from ..doctor.scan import scan
 from ..doctor.targets.commands import require_runnable
@@ -20,10 +21,9 @@ from ..remedies.guidance import commands_for
 from ..remedies.places import SCOPE_TITLES, default_scope, scope_options
 from ..remedies.plan import ALL_SCOPES, Choices, Needless
 from ..remedies.preview import snippets
-from .options import EXIT_STATUS, add_json_option, add_target_options
-from .program import program_target
+from .options import EXIT_STATUS, add_json_option, add_target_options, program_target
 from .report import offer_lines, print_lines
-from .terminal import confirm, print_json, printable, watched
+from .terminal import confirm, print_json, watched
 
 FIXED, NOT_FIXED, UP_TO_THE_USER = (EXIT_STATUS[each] for each in ("healthy", "problem", "inconclusive"))
 

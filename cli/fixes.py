@@ -2,9 +2,10 @@
 
 import argparse
 
+from ..core.text import printable
 from ..doctor.fixes.in_force import list_fixes
 from .options import add_json_option
-from .terminal import print_json, printable
+from .terminal import print_json
 
 FIELDS = ("id", "remedy", "title", "scope", "usage", "applied", "stale")
 

@@ -13,6 +13,7 @@ from .. import __version__
 from ..core.errors import Cancelled, UserError
 from ..core.host import STOP_SIGNALS, WINDOWS
 from ..core.machine import Machine
+from ..core.text import printable
 
 BAD_USAGE = 2
 INTERRUPTED = 130
@@ -63,8 +64,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = module.run(arguments)
         return status - (status >> 31 << 32)  # Windows takes a program's high statuses as negative numbers.
     except UserError as error:
-        from .terminal import printable
-
         print(f"xpu-doctor: {printable(str(error))}", file=sys.stderr)
         return BAD_USAGE
     except (Cancelled, KeyboardInterrupt):

@@ -44,3 +44,10 @@ def chosen_subject(arguments: argparse.Namespace) -> Subject:
         if (path := getattr(arguments, option)) is not None
     )
     return next(named, Subject("shell"))
+
+
+def program_target(arguments: argparse.Namespace) -> Target:
+    """For a command that takes the user's program after `--`."""
+    from ..doctor.targets.commands import with_command
+
+    return with_command(chosen_target(arguments)[0], arguments.program)

@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Iterator
 
 from ..core.findings import Finding, Offer, Report
+from ..core.text import printable
 from ..doctor.documents import report_document
 from ..rules.overview import stack
 from .options import EXIT_STATUS
-from .terminal import console, print_json, printable
+from .terminal import console, print_json
 
 Line = tuple[int, str, str]
 """Indent, text and style."""

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from ..core.errors import LastScanUnfinished, UserError
 from ..core.machine import Machine
 from ..core.target import Target
+from ..core.text import printable
 from ..doctor.run.program import Ended, calls_for_diagnosis, run_program, under_fixes
-from .options import add_target_options
-from .program import program_target
-from .terminal import confirm, printable, watched
+from .options import add_target_options, program_target
+from .terminal import confirm, watched
 
 NOT_FOUND, NOT_EXECUTABLE = 127, 126
 CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP")

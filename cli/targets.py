@@ -6,12 +6,12 @@ import msgspec
 
 from ..core.host import command_line
 from ..core.target import Subject
-from ..core.text import plain_data
+from ..core.text import plain_data, printable
 from ..doctor.documents import SCHEMA
 from ..doctor.targets.discovery import find_targets
 from ..doctor.targets.naming import machine_at
 from .options import OPTIONS, add_json_option
-from .terminal import print_json, printable
+from .terminal import print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

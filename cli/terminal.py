@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from ..core.text import printable as printable
+from ..core.text import printable
 from ..doctor.progress import Watcher
 
 if TYPE_CHECKING:

@@ -4,10 +4,11 @@ import argparse
 import sys
 
 from ..core.errors import UserError
+from ..core.text import printable
 from ..doctor.fixes.in_force import fixes_to_undo, status_of, undo
 from ..remedies.preview import undo_commands
 from .options import add_json_option
-from .terminal import confirm, print_json, printable, watched
+from .terminal import confirm, print_json, watched
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

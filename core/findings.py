@@ -51,6 +51,11 @@ class Finding(Struct, frozen=True):
     symptoms: tuple[str, ...] = ()
     """Rules whose findings fold under this one, if it accounts for all of their trials."""
 
+    @property
+    def grounds(self) -> list[str]:
+        """The evidence, and then what is folded under it."""
+        return [*self.evidence, *(f"This also explains: {each.title}." for each in self.explains)]
+
     def offers(self, remedy: str) -> bool:
         return any(each.id == remedy for each in self.remedies)
 

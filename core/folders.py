@@ -23,6 +23,11 @@ def fixes_folder() -> Path:
     return data_folder() / "fixes"
 
 
+def any_fix_is_recorded() -> bool:
+    """Asking this first spares most runs the import of the remedies."""
+    return any(fixes_folder().glob("*/"))
+
+
 def state_folder() -> Path:
     return platformdirs.user_state_path(APP, appauthor=False)
 

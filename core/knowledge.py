@@ -17,6 +17,11 @@ ASSETS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))
 ROW_HEADER = re.compile(r"\n\[([\w-]+)\]")
 
 
+def asset_text(name: str) -> str:
+    with open(os.path.join(ASSETS, name), encoding="utf-8") as file:
+        return file.read()
+
+
 @cache
 def table(name: str) -> dict[str, Any]:
     """One TOML file, or all those in a folder taken together."""
@@ -32,8 +37,7 @@ def rows_as_text(folder: str) -> dict[str, str]:
     """The source of each top-level table in a folder. A scan needs few, and parsing them all is slow."""
     rows: dict[str, str] = {}
     for name in sorted(os.listdir(os.path.join(ASSETS, folder))):
-        with open(os.path.join(ASSETS, folder, name), encoding="utf-8") as file:
-            _, *parts = ROW_HEADER.split("\n" + file.read())
+        _, *parts = ROW_HEADER.split("\n" + asset_text(f"{folder}/{name}"))
         rows |= zip(parts[::2], parts[1::2], strict=True)
     return rows
 

@@ -1,12 +1,12 @@
 """Runs the probes on a target."""
 
-import time
 from typing import TYPE_CHECKING
 
 from ..core.errors import Cancelled
 from ..core.machine import Machine
 from ..core.snapshot import Snapshot
 from ..core.target import Target
+from ..core.units import utc_now
 from ..probes.engine import Inquiry
 from ..rules.engine import diagnose
 from .progress import Watcher
@@ -24,7 +24,7 @@ def examine(
 ) -> Snapshot:
     """Without a supervisor no GPU library is loaded, for the reason in `withheld`."""
     inquiry = Inquiry(machine, target, supervisor, withheld)
-    taken = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    taken = utc_now()
 
     def snapshot() -> Snapshot:
         return Snapshot(target.subject, inquiry.readings(), trials_withheld=withheld or None, taken=taken)
@@ -36,7 +36,7 @@ def examine(
         for key in (each for each in inquiry.probes if each not in slow):
             inquiry.reading(key, watcher.cancel)
         if slow:
-            watcher.on_report(diagnose(snapshot()))
+            watcher.so_far(lambda: diagnose(snapshot()))
             watcher.begin("Asking the drivers for their devices")
     finally:
         # Even a cancelled scan waits for these, so that their children are gone when it returns.

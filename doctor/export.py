@@ -38,12 +38,12 @@ def comparable(report: Report) -> Report:
     return report if snapshot.get(Export) else redacted_report(snapshot, identity_of(Machine()))
 
 
-def target_of(subject: Subject) -> Target | None:
+def target_of(subject: Subject, cancel: Event) -> Target | None:
     """None where it has gone since the scan, as a process may."""
     from .targets.naming import target_for
 
     with suppress(UserError):
-        return target_for(subject, Machine())
+        return target_for(subject, Machine(), cancel)
     return None
 
 
@@ -68,7 +68,7 @@ def gather(
         )
     with ExitStack() as stack:
         supervisor, why = None, "Nothing is loaded or run from another system."
-        if any(trial.ending.outcome == "hung" and trial.step != "client" for trial in snapshot.trials):
+        if any(trial.hung_the_gpu for trial in snapshot.trials):
             why = "Not tried, because the GPU hung."
         elif traces and machine.live:
             try:

@@ -17,6 +17,7 @@ from ..core.folders import state_folder
 from ..core.host import host_name
 from ..core.snapshot import Reading, Snapshot, reading_of
 from ..core.target import Subject
+from ..core.whole_files import write_whole
 from ..rules.engine import diagnose
 from ..rules.history import CHANGED, changed_since_healthy
 
@@ -119,7 +120,6 @@ def _read(file: Path) -> Report | None:
 
 
 def _keep(shelf: Shelf, snapshot: Snapshot) -> None:
-    from ..bundle.files import write_whole
     from ..bundle.stored import encode_snapshot
 
     if snapshot.subject.kind == "process":  # Its id will be another program's.

@@ -11,7 +11,8 @@ import platformdirs
 
 from ..core.errors import UserError
 from ..core.folders import APP, data_folder
-from ..core.knowledge import ASSETS
+from ..core.knowledge import asset_text
+from ..core.whole_files import discard_drafts
 from ..remedies import dialects, files
 
 APPIMAGE_MAGIC = re.compile(rb"\x7fELF.{4}AI\x02", re.DOTALL)
@@ -35,10 +36,11 @@ def add(program: str) -> None:
     if not source.is_file():
         raise UserError(f"{source} has been moved or deleted. Start XPU Doctor again from where it is now.")
     if source != started:
-        _copy_whole(source, started)
+        discard_drafts(str(started))
+        files.copy(str(source), str(started))
     _remove_command()
-    template = Path(ASSETS, "desktop", _entry_path().name).read_text(encoding="utf-8")
-    files.write(str(_icon_path()), Path(ASSETS, "icon.svg").read_text(encoding="utf-8"))
+    template = asset_text(f"desktop/{APP}.desktop")
+    files.write(str(_icon_path()), asset_text("icon.svg"))
     files.write(str(_entry_path()), template.replace(f"Exec={APP}", _exec_line(started)))
     if not os.path.lexists(_command_path()):  # One that is there belongs to pip, or to the user.
         _command_path().parent.mkdir(parents=True, exist_ok=True)
@@ -67,15 +69,6 @@ def _locations(program: str) -> tuple[Path, Path]:
             if not APPIMAGE_MAGIC.match(file.read(16)):
                 return source, source
     return source, _kept_image()
-
-
-def _copy_whole(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    draft = destination.with_suffix(".unfinished")
-    try:
-        os.replace(shutil.copy2(source, draft), destination)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _exec_line(program: Path) -> str:

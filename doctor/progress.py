@@ -17,7 +17,7 @@ class Watcher:
     """The callbacks may be called from any thread."""
 
     on_activity: Callable[[str], None] = _ignore
-    on_report: Callable[[Report], None] = _ignore
+    on_report: Callable[[Report], None] | None = None
     """Gets what is known so far, each time that grows."""
     cancel: Event = field(default_factory=Event)
 
@@ -25,3 +25,12 @@ class Watcher:
         if self.cancel.is_set():
             raise Cancelled
         self.on_activity(activity)
+
+    def so_far(self, report: Callable[[], Report]) -> None:
+        """The rules are run only if somebody listens."""
+        if self.on_report:
+            self.on_report(report())
+
+    def silent(self) -> "Watcher":
+        """For work within work: it stops with this one, and tells nobody."""
+        return Watcher(cancel=self.cancel)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ..core.findings import Report
-from ..core.folders import fixes_folder
+from ..core.folders import any_fix_is_recorded
 from ..core.machine import Machine
 from ..core.target import Target
 from ..rules.engine import diagnose
@@ -37,18 +37,18 @@ def scan(
         return scan_without_trials(target, machine, watcher, "Nothing is loaded or run from another system.")
 
     from .fixes.attempts import run_trials
-    from .fixes.in_force import covers, current_fixes, with_fixes
+    from .fixes.in_force import current_fixes, with_those_that_cover
     from .fixes.review import review_fixes
     from .history import with_history
     from .session import gpu_session
 
     fixes = [] if bare else current_fixes()
-    treated = with_fixes(target, [fix for fix in fixes if covers(fix, target)])
+    treated = with_those_that_cover(target, fixes)
     with gpu_session(watcher.cancel, confirmed) as supervisor:
 
         def rescan(changed: Target) -> Report:
             watcher.begin("Checking whether a fix is still needed")
-            return diagnose(run_trials(changed, supervisor, Watcher(cancel=watcher.cancel), only=()))
+            return diagnose(run_trials(changed, supervisor, watcher.silent(), only=()))
 
         report = _try_remedies(
             diagnose(run_trials(treated, supervisor, watcher)), treated, supervisor, watcher
@@ -65,13 +65,13 @@ def scan_without_trials(
     def look_at(examined: Target) -> Report:
         return diagnose(replace(examine(examined, machine, watcher, withheld=why), quick=quick))
 
-    if not machine.live or not any(fixes_folder().glob("*/")):
+    if not machine.live or not any_fix_is_recorded():
         return look_at(target)
-    from .fixes.in_force import covers, current_fixes, with_fixes
+    from .fixes.in_force import current_fixes, with_those_that_cover
     from .fixes.review import review_fixes
 
     fixes = current_fixes()
-    report = look_at(with_fixes(target, [fix for fix in fixes if covers(fix, target)]))
+    report = look_at(with_those_that_cover(target, fixes))
     return review_fixes(report, target, fixes, rescan=None)
 
 
@@ -85,7 +85,7 @@ def _try_remedies(first: Report, target: Target, supervisor: "Supervisor", watch
         each.id for finding in first.findings if finding.severity == "problem" for each in finding.remedies
     )
     for remedy in filter(is_automatic, dict.fromkeys(offered)):
-        watcher.on_report(report)
+        watcher.so_far(lambda known=report: known)
         attempt = try_remedy(remedy, first, target, supervisor, watcher, Choices())
         report = diagnose(replace(report.snapshot, attempts=(*report.snapshot.attempts, attempt)))
         if any(trial.hung_the_gpu for trial in attempt.trials):

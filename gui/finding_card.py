@@ -45,7 +45,7 @@ def offer_row(offer: Offer) -> QFrame:
 
 
 def _evidence(finding: Finding) -> QVBoxLayout:
-    lines = [*finding.evidence, *(f"This also explains: {each.title}." for each in finding.explains)]
+    lines = finding.grounds
     layout = column(*(label(f"•  {line}") for line in lines), spacing=4)
     fill(layout, *map(link, finding.sources), label(f"Rule: {finding.rule}", "muted"))
     return layout

@@ -109,7 +109,7 @@ class ReportPage(QWidget):
         from ..doctor.export import contents_of, gather, target_of
 
         snapshot: Snapshot = report.snapshot
-        target = target_of(snapshot.subject) if live else None
+        target = target_of(snapshot.subject, watcher.cancel) if live else None
         if live:
             snapshot = gather(snapshot, target, Machine(), watcher.cancel, "traces" in ticked)
         return Draft(

@@ -5,13 +5,6 @@ from PySide6.QtWidgets import QFrame, QLabel
 from ..core.findings import LAYER_TITLES, Report
 from .widgets import TONES, column, fill, label, panel, row, styled
 
-STATES = {
-    "problem": "✗ At fault",
-    "warning": "! Warning",
-    "failed": "Affected",
-    "passed": "✓ Passed",
-    "unchecked": "Not tried",
-}
 MEANINGS = {
     "application": "What you run. It is tried only if it is a Python environment, or you give its command.",
     "sycl": "The library that GPU programs are written against. It is part of Intel's oneAPI.",
@@ -50,11 +43,11 @@ class StackView(QFrame):
                 state.clear()
                 styled(frame, "row")
             return
-        from ..rules.overview import stack
+        from ..rules.overview import STATE_WORDS, stack
 
         for each in stack(report):
             frame, detail, state = self.rows[each.layer]
             detail.setText(each.detail)
-            state.setText(STATES[each.state] if finished or each.state != "unchecked" else "")
+            state.setText(STATE_WORDS[each.state] if finished or each.state != "unchecked" else "")
             styled(state, "strong" if each.state != "unchecked" else "", TONES[each.state])
             styled(frame, "row", TONES[each.state] if each.state in ("problem", "warning") else "")

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
-from ..core.knowledge import ASSETS
+from ..core.knowledge import ASSETS, asset_text
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def apply_theme(app: QApplication, dark: bool) -> None:
 
     size = app.font().pointSizeF()
     sizes = {"headline": size * 1.6, "title": size * 1.2, "small": size * 0.9}
-    template = Template(Path(ASSETS, "theme.qss").read_text(encoding="utf-8"))
+    template = Template(asset_text("theme.qss"))
     sheet = template.substitute(
         asdict(scheme), accent_wash=_wash(scheme.accent), assets=Path(ASSETS).as_posix(), **sizes
     )

@@ -10,6 +10,7 @@ from ..core.facts.devices import SELECTOR_NAMES, Device, DriverExtensions
 from ..core.facts.software import V2_TOGGLES, Libraries, Role
 from .compute import Compute
 from .level_zero import LevelZero
+from .library import SLOW_CALL_SECONDS, Library
 from .opencl import OpenCl
 from .opencl_compute import ClCompute
 from .ur import Ur
@@ -65,6 +66,12 @@ def list_devices(route: Route) -> Iterator[Device]:
 def list_extensions(route: Route) -> Iterator[DriverExtensions]:
     level_zero = LevelZero(route.library)
     yield from map(level_zero.extensions, level_zero.drivers)
+
+
+def start_sysman(route: Route) -> Iterator[bool]:
+    """Through the target's own loader, in a process where nothing else has started it."""
+    Library(route.library, "ze").call("zesInit", 0, seconds=SLOW_CALL_SECONDS)
+    yield True
 
 
 def open_devices(route: Route, indexes: Sequence[int]) -> list[Compute]:

@@ -112,6 +112,20 @@ def signal_name(status: int) -> str | None:
     return next((each.name for each in signal.Signals if each == number), None)
 
 
+def wait_for(process: "subprocess.Popen[bytes]", deadline: float, cancel: Event) -> int | None:
+    """Its exit status, or None if it is still running at the deadline. Raises Cancelled."""
+    while process.poll() is None and _before(deadline, cancel):
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(POLL_SECONDS)
+    return process.returncode
+
+
+def _before(deadline: float, cancel: Event) -> bool:
+    if cancel.is_set():
+        raise Cancelled
+    return time.monotonic() < deadline
+
+
 def _abrupt_ending(status: int | None, call: str, seconds: float) -> Ending:
     if status is None:
         return Ending("hung", call, f"no answer in {seconds:g} s")
@@ -162,26 +176,18 @@ class _Child:
 
     def next_line(self, deadline: float) -> bytes:
         """Empty once the child has closed its end, or the deadline has passed."""
-        while self._before(deadline):
+        while _before(deadline, self._cancel):
             with suppress(queue.Empty):
                 return self._lines.get(timeout=POLL_SECONDS)
         return b""
 
     def wait(self, deadline: float) -> int | None:
-        while self._process.poll() is None and self._before(deadline):
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(POLL_SECONDS)
-        return self._process.returncode
+        return wait_for(self._process, deadline, self._cancel)
 
     def complete(self, ending: Ending) -> Ending:
         output = (self._output.decode(errors="replace") + ending.output).strip()
         stuck = self._process.pid if self._process.returncode is None else None
         return replace(ending, output=output, unkillable_pid=stuck)
-
-    def _before(self, deadline: float) -> bool:
-        if self._cancel.is_set():
-            raise Cancelled
-        return time.monotonic() < deadline
 
     def _collect_output(self) -> None:
         stream = self._process.stderr or self._process.stdout

@@ -1,9 +1,9 @@
 """Whether Sysman starts for the target."""
 
 from ..core.errors import NotApplicable
+from ..core.facts.devices import SysmanStart
 from ..core.facts.hardware import Gpus, System
 from ..core.facts.software import Libraries
-from ..core.facts.sysman import SysmanStart
 from .engine import Inquiry, probe
 
 
@@ -13,12 +13,11 @@ def sysman(inquiry: Inquiry) -> SysmanStart:
     if not (gpus and gpus.intel) and not inquiry.need(System).wsl:
         raise NotApplicable("There is no Intel GPU for Sysman to manage.")
     supervisor = inquiry.supervisor
-    from ..native.backends import route_to
-    from ..native.sysman_start import start_sysman
+    from ..native.backends import route_to, start_sysman
 
     route = route_to("level-zero", inquiry.need(Libraries))
     if route is None:
         raise NotApplicable("The target has no Level Zero loader.")
     return SysmanStart(
-        supervisor.run_task(start_sysman, route.library, bool, inquiry.target.env, route.preload).ending
+        supervisor.run_task(start_sysman, route, bool, inquiry.target.env, route.preload).ending
     )

@@ -1,7 +1,7 @@
 """The OpenCL GPU drivers that OCL_ICD_VENDORS may be hiding."""
 
 from ..core.errors import NotApplicable
-from ..core.facts.system_icds import SystemIcds
+from ..core.facts.software import SystemIcds
 from .engine import Inquiry, probe
 from .opencl_icds import SYSTEM_VENDORS
 from .readers.windows import linux_only

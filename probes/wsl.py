@@ -1,8 +1,7 @@
 """The device and the host's libraries through which WSL2 reaches a GPU."""
 
 from ..core.errors import NotApplicable
-from ..core.facts.hardware import System
-from ..core.facts.wsl import Wsl
+from ..core.facts.hardware import System, Wsl
 from .engine import Inquiry, probe
 from .readers.windows import linux_only
 

@@ -18,6 +18,7 @@ import msgspec
 
 from ..core.errors import Cancelled, UserError
 from ..core.folders import fixes_folder, locked
+from ..core.whole_files import discard_drafts
 from . import files, user_variables
 from .edits import Edit
 from .fix import FORMAT, Fix
@@ -134,7 +135,7 @@ def _roll_back(fix: Fix) -> None:
     if fix.user_variables:
         user_variables.take_back(fix, in_force())
     for edit in reversed(fix.edits):
-        files.discard_temporary(edit.path)
+        discard_drafts(edit.path)
         present = files.read(edit.path) if os.path.isfile(edit.path) else None
         if present is not None and edit.is_in(present, fix.id):
             text = edit.removed_from(present, fix.id)
@@ -151,8 +152,8 @@ def _moves_to_reverse(fix: Fix) -> Iterator[tuple[str, str]]:
     """Where the runtime has written an entry afresh, the damaged one stays in quarantine."""
     entries = defaultdict[str, list[tuple[str, str]]](list)
     for source, destination in fix.plan.moves:
-        files.discard_temporary(source)
-        files.discard_temporary(destination)
+        discard_drafts(source)
+        discard_drafts(destination)
         if os.path.exists(destination):
             entries[os.path.splitext(source)[0].removesuffix("_access_time")].append((source, destination))
     for moves in entries.values():

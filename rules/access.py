@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ..core.facts.devices import Devices
 from ..core.facts.hardware import Gpus, System
-from ..core.facts.software import Environment, Icds
-from ..core.facts.system_icds import SystemIcds
+from ..core.facts.software import Environment, Icds, SystemIcds
 from ..core.findings import Finding
 from ..core.knowledge import finding
 from ..core.snapshot import Snapshot

@@ -12,6 +12,11 @@ from ..core.trials import Trial
 from ..core.versions import Version, driver_build, driver_version, parse_version
 
 
+def has_runtime(snapshot: Snapshot) -> bool:
+    libraries = snapshot.get(Libraries)
+    return bool(libraries and (libraries.get("sycl") or libraries.get("ur-loader")))
+
+
 def sycl_release(snapshot: Snapshot) -> Version:
     libraries = snapshot.get(Libraries)
     runtime = libraries and (libraries.get("sycl") or libraries.get("ur-loader"))

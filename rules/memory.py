@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ..core.facts.devices import SysmanStart
 from ..core.facts.hardware import GpuMemory, Gpus, PciGpu
-from ..core.facts.sysman import SysmanStart
 from ..core.findings import Finding
 from ..core.knowledge import finding, gpu_model
 from ..core.snapshot import Snapshot

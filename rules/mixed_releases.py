@@ -8,7 +8,7 @@ from ..core.findings import Finding
 from ..core.knowledge import finding, table
 from ..core.snapshot import Snapshot
 from ..core.versions import parse_version
-from .common import compute_runtime_build
+from .common import compute_runtime_build, failed_clients, failed_listings
 from .engine import rule
 
 OLDEST_LOADER_FOR_UR = (1, 8)
@@ -28,7 +28,7 @@ def two_releases_in_one_program(snapshot: Snapshot) -> Iterator[Finding]:
         return
     apart = posixpath.dirname(sycl.real_path) != posixpath.dirname(loader.real_path)
     if apart and parse_version(sycl.version)[:2] != parse_version(loader.version)[:2]:
-        trials = [each for each in snapshot.failures if each.backend == "sycl"]
+        trials = failed_clients(snapshot)
         evidence = [f"{each.path} is from oneAPI {each.version}." for each in (sycl, loader)]
         severity = "problem" if trials else "warning"
         yield finding(
@@ -46,7 +46,7 @@ def loader_out_of_step(snapshot: Snapshot) -> Iterator[Finding]:
     described = f"The Level Zero loader is {loader.version} ({loader.real_path})."
     listed = any(each.backend.startswith("level-zero-v") for each in snapshot.trials)
     if version < OLDEST_LOADER_FOR_UR and snapshot.get(Adapters) and snapshot.trials and not listed:
-        trials = [each for each in snapshot.failures if each.step == "list" or each.backend == "sycl"]
+        trials = failed_listings(snapshot)
         evidence = [described, "oneAPI refuses a loader older than 1.8."]
         yield finding("l0-loader-mismatch", "problem", evidence, trials=trials)
     crashes = [each for each in snapshot.failures if each.ending.outcome == "crashed"]

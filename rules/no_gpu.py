@@ -10,10 +10,9 @@ from ..core.findings import Finding, Layer, Severity
 from ..core.knowledge import finding
 from ..core.snapshot import Snapshot
 from ..core.trials import BACKEND_TITLES
-from .common import failed_listings, selector_in_force
+from .common import failed_listings, has_runtime, selector_in_force
 from .engine import rule
 from .sandboxes import sandbox_offer, sandbox_title
-from .verdict import has_runtime
 from .walk import LAYERS, Step, listed, walk
 
 NO_CARD = "No Intel GPU was found in this computer"

@@ -10,6 +10,13 @@ from ..core.snapshot import Snapshot
 from ..core.trials import Trial
 
 LayerState = Literal["problem", "warning", "failed", "passed", "unchecked"]
+STATE_WORDS: dict[LayerState, str] = {
+    "problem": "✗ At fault",
+    "warning": "! Warning",
+    "failed": "Affected",
+    "passed": "✓ Passed",
+    "unchecked": "Not tried",
+}
 
 
 class LayerRow(NamedTuple):

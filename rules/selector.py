@@ -8,7 +8,7 @@ from ..core.findings import Finding
 from ..core.knowledge import finding
 from ..core.selector import VARIABLE, Selector, SelectorError
 from ..core.snapshot import Snapshot
-from .common import sycl_release
+from .common import failed_clients, sycl_release
 from .engine import rule
 
 
@@ -20,7 +20,7 @@ def device_selector_mistake(snapshot: Snapshot) -> Iterator[Finding]:
     setting, devices = f"{VARIABLE}={variables[VARIABLE]}", snapshot.get(Devices)
     listed = devices.sycl if devices else []
     choices = [f"{device.selector} is {device.name}." for device in listed]
-    clients = [trial for trial in snapshot.failures if trial.backend == "sycl"]
+    clients = failed_clients(snapshot)
     try:
         selector = Selector(variables, sycl_release(snapshot))
     except SelectorError as error:

@@ -6,9 +6,8 @@ from ..core.facts.software import Adapters, Environment
 from ..core.findings import Finding
 from ..core.knowledge import finding
 from ..core.snapshot import Snapshot
-from .common import failed_listings
+from .common import failed_listings, has_runtime
 from .engine import rule
-from .verdict import has_runtime
 
 
 @rule

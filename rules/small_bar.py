@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ..core.facts.devices import Devices
 from ..core.facts.hardware import Gpus, PciGpu
 from ..core.findings import Finding
 from ..core.knowledge import finding, gpu_model
@@ -10,6 +9,7 @@ from ..core.snapshot import Snapshot
 from ..core.units import byte_size
 from .common import compute_runtime_build
 from .engine import rule
+from .walk import listed
 
 FIRST_BUILD_THAT_DROPS = 33578  # 25.18
 FIRST_BUILD_THAT_KEEPS_I915 = 34303  # 25.27
@@ -38,12 +38,8 @@ def small_bar(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _dropped(snapshot: Snapshot, card: PciGpu) -> bool:
-    devices, build = snapshot.get(Devices), compute_runtime_build(snapshot)
-    listed = [each for each in devices.all if each.intel_gpu] if devices else []
-    if any(
-        each.pci_address == card.address or (not each.pci_address and each.device_id == card.device_id)
-        for each in listed
-    ):
+    build = compute_runtime_build(snapshot)
+    if listed(snapshot, card):
         return False
     if build is None:  # Any runtime that one would install today.
         return card.driver == "xe"

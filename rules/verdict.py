@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from ..core.facts.hardware import Gpus
-from ..core.facts.software import Libraries
 from ..core.findings import Finding, Unchecked, Verdict
 from ..core.snapshot import Snapshot
 from ..core.units import counted
+from .common import has_runtime
 
 
 def unchecked_parts(snapshot: Snapshot) -> Iterator[Unchecked]:
@@ -20,11 +20,6 @@ def unchecked_parts(snapshot: Snapshot) -> Iterator[Unchecked]:
         (each.backend, each.place, each.ending.detail) for each in skipped
     ):
         yield Unchecked(f"trials:{backend}", f"{place}: {why}")
-
-
-def has_runtime(snapshot: Snapshot) -> bool:
-    libraries = snapshot.get(Libraries)
-    return bool(libraries and (libraries.get("sycl") or libraries.get("ur-loader")))
 
 
 def conclude(snapshot: Snapshot, findings: Sequence[Finding], rules_broken: bool) -> tuple[Verdict, str]:

@@ -12,9 +12,8 @@ from ..core.knowledge import gpu_model, offer, table
 from ..core.selector import VARIABLE
 from ..core.snapshot import Snapshot
 from ..core.versions import driver_build, parse_version
-from .common import compute_runtime, drivers_for, is_card, selected_devices
+from .common import compute_runtime, drivers_for, has_runtime, is_card, selected_devices
 from .sandboxes import sandbox_offer, sandbox_title
-from .verdict import has_runtime
 
 LAYERS: dict[str, Layer] = {
     "PCI device": "hardware",

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-from ..core.facts.hardware import System
-from ..core.facts.wsl import Wsl
+from ..core.facts.hardware import System, Wsl
 from ..core.findings import Finding
 from ..core.knowledge import finding
 from ..core.snapshot import Snapshot
 from ..core.versions import parse_version
-from .common import drivers_for, failed_listings
+from .common import drivers_for, failed_listings, has_runtime
 from .engine import rule
 from .sandboxes import sandbox_title
-from .verdict import has_runtime
 from .walk import listed, walk
 
 

@@ -96,3 +96,10 @@ class Extensions(Fact, frozen=True):
 
     def advertises(self, name: str) -> bool:
         return any(extension.name == name for driver in self.drivers for extension in driver.extensions)
+
+
+class SysmanStart(Fact, frozen=True):
+    """Whether Sysman starts, through which programs learn how much GPU memory is free."""
+
+    key = "sysman"
+    ending: Ending

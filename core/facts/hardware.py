@@ -103,3 +103,15 @@ class GpuMemory(Fact, frozen=True):
 
     def held(self, address: str) -> int:
         return sum(user.size_bytes for user in self.users if user.address == address)
+
+
+class Wsl(Fact, frozen=True):
+    """What Windows lends a WSL2 guest."""
+
+    key = "wsl"
+    device: bool | None
+    """Whether /dev/dxg is there. None in a copy of the system that has no /dev."""
+    dxcore: bool | None
+    """Whether libdxcore.so is, through which the compute driver reaches that device."""
+    intel_drivers: tuple[str, ...] | None
+    """Intel's graphics drivers in Windows' driver store. None where the store is not mounted."""

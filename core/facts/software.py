@@ -133,3 +133,11 @@ class Icd(Struct, frozen=True):
 class Icds(Fact, frozen=True):
     key = "opencl-icds"
     entries: tuple[Icd, ...]
+
+
+class SystemIcds(Fact, frozen=True):
+    """The system's OpenCL registrations, where the target is led away from them."""
+
+    key = "system-icds"
+    intel_gpu: tuple[str, ...]
+    """The files that register Intel's GPU driver."""

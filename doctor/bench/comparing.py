@@ -91,7 +91,7 @@ def _series_of(
     series: list[Series] = []
     for setup, target in setups.items():
         watcher.begin(f"Listing devices: {setup}")
-        snapshot = examine(target, Machine(), Watcher(cancel=watcher.cancel), supervisor)
+        snapshot = examine(target, Machine(), watcher.silent(), supervisor)
         usual = usual_paths(offered_paths(snapshot))
         preferred: dict[str, Path] = {}
         for path in [each for each in usual if hardware_of(each.device) in wanted] or usual:

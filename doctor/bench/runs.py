@@ -1,9 +1,6 @@
 """A run of workloads as data: its results and traces, saved, opened and exported."""
 
-import csv
-import io
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,20 +8,20 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from ...bundle.files import write_whole
 from ...core.errors import UserError
 from ...core.findings import Finding, Verdict
 from ...core.folders import data_folder
 from ...core.machine import Machine
+from ...core.spreadsheet import csv_text
 from ...core.text import plain_data
 from ...core.trials import BACKEND_TITLES, Outcome
-from ...core.units import counted
+from ...core.units import counted, utc_now
+from ...core.whole_files import write_whole
 from ...workloads.catalog import WORKLOADS
 
 SCHEMA = 1
 POINTS_KEPT = 600
 LARGEST_FILE = 64 << 20
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Result(Struct, frozen=True):
@@ -109,7 +106,7 @@ class Run(Struct):
     """It grows while it runs, and another thread may read it: lists are replaced, never edited."""
 
     schema: int = SCHEMA
-    taken: str = field(default_factory=lambda: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
+    taken: str = field(default_factory=utc_now)
     target: str = ""
     stopped: bool = False
     why_empty: str = ""
@@ -156,14 +153,7 @@ def as_json(run: Run) -> bytes:
 
 
 def as_csv(run: Run) -> bytes:
-    def cell(value: object) -> object:
-        """A spreadsheet must not run a device's name."""
-        return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
-
-    text = io.StringIO()
-    rows = (map(cell, msgspec.structs.astuple(result)) for result in run.results)
-    csv.writer(text).writerows([Result.__struct_fields__, *rows])
-    return text.getvalue().encode(errors="replace")
+    return csv_text([Result.__struct_fields__, *map(msgspec.structs.astuple, run.results)]).encode()
 
 
 EXPORTS = {".csv": as_csv, ".json": as_json}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...core.errors import UserError
 from ...core.facts.devices import Device, Devices
 from ...core.facts.software import Adapters
-from ...core.folders import fixes_folder
+from ...core.folders import any_fix_is_recorded
 from ...core.snapshot import Snapshot
 from ...core.target import Target
 from ...rules.common import selector_in_force
@@ -35,11 +35,11 @@ class Series(NamedTuple):
 
 def with_its_fixes(target: Target) -> Target:
     """The target as a scan examines it."""
-    if not any(fixes_folder().glob("*/")):  # Spares most runs the import of the remedies.
+    if not any_fix_is_recorded():
         return target
-    from ..fixes.in_force import covers, current_fixes, with_fixes
+    from ..fixes.in_force import current_fixes, with_those_that_cover
 
-    return with_fixes(target, [fix for fix in current_fixes() if covers(fix, target)])
+    return with_those_that_cover(target, current_fixes())
 
 
 def hardware_of(device: Device) -> str:

@@ -30,7 +30,7 @@ def run_trials(
     target: Target, supervisor: Supervisor, watcher: Watcher, only: Sequence[str] | None = None
 ) -> Snapshot:
     snapshot = examine(target, Machine(), watcher, supervisor)
-    watcher.on_report(diagnose(snapshot))
+    watcher.so_far(lambda: diagnose(snapshot))
     supervisor = Supervisor(tempfile.mkdtemp(dir=supervisor.scratch), supervisor.cancel)
     if target.client and (cache := snapshot.get(Cache)):
         _copy_damaged_entries(cache, supervisor.scratch)
@@ -74,7 +74,7 @@ def try_remedy(
     # To a program, a cache without its damaged entries is as good as an empty one.
     emptied = {"SYCL_CACHE_DIR": tempfile.mkdtemp(dir=supervisor.scratch)} if plan.moves else {}
     changed = target.with_env(plan.environment(target.env) | emptied)
-    return judge(plan, before, run_trials(changed, supervisor, Watcher(cancel=watcher.cancel), plan.backends))
+    return judge(plan, before, run_trials(changed, supervisor, watcher.silent(), plan.backends))
 
 
 def judge(plan: Plan, before: Report, snapshot: Snapshot) -> Attempt:

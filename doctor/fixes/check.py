@@ -67,7 +67,9 @@ def _on_windows(fix: Fix, start: dict[str, str], supervisor: Supervisor) -> dict
         files.write(scripts[0], all_but_the_start)
     try:
         env = windows_shell.after_batch(
-            scripts, start | {"CONDA_PREFIX": native(fix.place.prefix)} if "/activate.d/" in first else start
+            scripts,
+            start | {"CONDA_PREFIX": native(fix.place.prefix)} if "/activate.d/" in first else start,
+            supervisor.cancel,
         )
     except UserError as error:
         raise Unavailable(str(error)) from error

@@ -51,6 +51,10 @@ def with_fixes(target: Target, fixes: Sequence[Fix]) -> Target:
     return target.with_env(env)
 
 
+def with_those_that_cover(target: Target, fixes: Sequence[Fix]) -> Target:
+    return with_fixes(target, [fix for fix in fixes if covers(fix, target)])
+
+
 def status_of(fix: Fix) -> FixStatus:
     remedy = fix.plan.remedy
     title = table("remedies").get(remedy, {}).get("title", remedy)

@@ -150,7 +150,7 @@ class Treatment:
                 started = as_started(fix, self.target, supervisor)
             except Unavailable as why:
                 return Attempt(fix.plan.remedy, False, str(why))
-            snapshot = run_trials(started, supervisor, Watcher(cancel=watcher.cancel), fix.plan.backends)
+            snapshot = run_trials(started, supervisor, watcher.silent(), fix.plan.backends)
         return judge(fix.plan, self.report, snapshot)
 
     def _draft(self, remedy: str, place: Place, fix_id: int, fixes: list[Fix]) -> Fix:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Mapping, Sequence
+from threading import Event
 
 from msgspec.structs import replace
 
@@ -37,9 +38,9 @@ def machine_at(root: str | None) -> Machine:
     return Machine(root or "/")
 
 
-def target_for(subject: Subject, machine: Machine) -> Target:
+def target_for(subject: Subject, machine: Machine, cancel: Event | None = None) -> Target:
     """Another system's programs do not run with this shell's variables, so its target has none."""
-    env = dict(os.environ) if machine.live else {}
+    env, cancel = dict(os.environ) if machine.live else {}, cancel or Event()
     if subject == Subject("shell"):
         return replace(_environment_target(machine, env), windows=machine.windows)
     if subject.kind in ("shell", "process") and not machine.live:
@@ -47,7 +48,7 @@ def target_for(subject: Subject, machine: Machine) -> Target:
     if subject.kind == "shell":
         from .shells import after_login
 
-        return replace(_environment_target(machine, after_login(subject.path, env)), subject=subject)
+        return replace(_environment_target(machine, after_login(subject.path, env, cancel)), subject=subject)
     if subject.kind == "process":
         from .processes import process_target
 
@@ -58,8 +59,9 @@ def target_for(subject: Subject, machine: Machine) -> Target:
     if subject.kind != "runtime" and not os.path.exists(named):
         named = _on_path(machine, named, env) or named
     path = absolute(named).removeprefix(machine.root) or "/"
-    builders = {"runtime": _toolkit_target, "python": _python_target, "app": _app_target}
-    return builders[subject.kind](machine, path, env)
+    if subject.kind == "runtime":
+        return _toolkit_target(machine, path, env, cancel)
+    return (_python_target if subject.kind == "python" else _app_target)(machine, path, env)
 
 
 def command_target(argv: Sequence[str], env: Mapping[str, str]) -> Target:
@@ -98,14 +100,14 @@ def _environment_target(machine: Machine, env: Mapping[str, str]) -> Target:
     )
 
 
-def _toolkit_target(machine: Machine, folder: str, env: Mapping[str, str]) -> Target:
+def _toolkit_target(machine: Machine, folder: str, env: Mapping[str, str], cancel: Event) -> Target:
     target = runtime_target(machine, folder, env)
     script = next(filter(machine.is_file, (f"{folder}/{name}" for name in TOOLKIT_SCRIPTS)), None)
     if script is None or not machine.live:
         return target
     from .shells import after_sourcing
 
-    sourced = after_sourcing(script, env)
+    sourced = after_sourcing(script, env, cancel)
     if sourced.get(LAYOUT.library_path) == env.get(LAYOUT.library_path):
         return runtime_target(machine, folder, sourced)
     return target.with_env(sourced)

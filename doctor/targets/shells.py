@@ -4,10 +4,13 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from threading import Event
 
 from ...core.errors import UserError
 from ...core.host import WINDOWS
+from ...native.supervisor import wait_for
 from . import windows_shell
 
 SECONDS = 15.0
@@ -28,19 +31,21 @@ def login_shell() -> str:
         return "/bin/sh"
 
 
-def after_login(shell: str, env: Mapping[str, str]) -> dict[str, str]:
+def after_login(shell: str, env: Mapping[str, str], cancel: Event) -> dict[str, str]:
     if WINDOWS:
         return windows_shell.login_environment()
     # Every shell takes a dash before its name to mean a login. Most .bashrc files act only if interactive.
-    return _environment(shell, [f"-{os.path.basename(shell)}", "-i", "-c", PRINT_ENVIRONMENT], env, shell)
+    return _environment(
+        shell, [f"-{os.path.basename(shell)}", "-i", "-c", PRINT_ENVIRONMENT], env, shell, cancel
+    )
 
 
-def after_sourcing(script: str, env: Mapping[str, str]) -> dict[str, str]:
+def after_sourcing(script: str, env: Mapping[str, str], cancel: Event) -> dict[str, str]:
     # Without --force, setvars.sh does nothing where any toolkit has been sourced before.
     if WINDOWS:
-        return windows_shell.after_batch([script], env, "--force")
+        return windows_shell.after_batch([script], env, cancel, "--force")
     command = ["bash", "-c", f'source "$1" --force || exit; {PRINT_ENVIRONMENT}', "bash", script]
-    return _environment("/bin/bash", command, env, script)
+    return _environment("/bin/bash", command, env, script, cancel)
 
 
 def parse_environment(block: bytes) -> dict[str, str]:
@@ -48,7 +53,9 @@ def parse_environment(block: bytes) -> dict[str, str]:
     return {name: value for name, is_set, value in pairs if name and is_set}
 
 
-def _environment(shell: str, command: Sequence[str], env: Mapping[str, str], what: str) -> dict[str, str]:
+def _environment(
+    shell: str, command: Sequence[str], env: Mapping[str, str], what: str, cancel: Event
+) -> dict[str, str]:
     # A pipe would be held open by any agent that the start-up files launch.
     with tempfile.TemporaryFile() as output:
         try:
@@ -64,9 +71,8 @@ def _environment(shell: str, command: Sequence[str], env: Mapping[str, str], wha
         except OSError as error:
             raise UserError(f"{shell} cannot be started: {error.strerror}.") from error
         try:
-            process.wait(SECONDS)
-        except subprocess.TimeoutExpired:
-            raise UserError(f"{what} did not finish in {SECONDS:g} s.") from None
+            if wait_for(process, time.monotonic() + SECONDS, cancel) is None:
+                raise UserError(f"{what} did not finish in {SECONDS:g} s.")
         finally:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)

@@ -4,12 +4,15 @@ import ctypes
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from threading import Event
 
 from ...core.errors import UserError
 from ...core.host import native
 from ...core.win32 import system_dll
+from ...native.supervisor import wait_for
 from ...native.windows import CREATE_NO_WINDOW, Job
 
 SECONDS = 60.0
@@ -21,7 +24,9 @@ def command_prompt() -> str:
     return os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
 
 
-def after_batch(scripts: Sequence[str], env: Mapping[str, str], arguments: str = "") -> dict[str, str]:
+def after_batch(
+    scripts: Sequence[str], env: Mapping[str, str], cancel: Event, arguments: str = ""
+) -> dict[str, str]:
     # Paths travel in variables, which need no escaping and no code page.
     names = {f"{SCRIPT}{number}": native(script) for number, script in enumerate(scripts)}
     lines = [f'call "%{name}%" {arguments}' for name in names]
@@ -38,10 +43,12 @@ def after_batch(scripts: Sequence[str], env: Mapping[str, str], arguments: str =
         )
         job = Job(process.pid)
         try:
-            process.wait(SECONDS)
+            if (
+                wait_for(process, time.monotonic() + SECONDS, cancel) is None
+                or not Path(folder, "out").exists()
+            ):
+                raise UserError(f"{scripts[-1]} did not run to its end.")
             listing = Path(folder, "out").read_bytes().decode("utf-16-le", "replace")
-        except (subprocess.TimeoutExpired, FileNotFoundError):
-            raise UserError(f"{scripts[-1]} did not run to its end.") from None
         finally:
             job.close()
     return {name: value for name, value in _parse(listing.split("\r\n")).items() if name not in names}

@@ -14,10 +14,9 @@ from hypothesis import strategies as st
 from support.command import public_data
 from support.systems import severities_of, snapshot_of
 from xpu_doctor.core import knowledge
-from xpu_doctor.core.facts.devices import Device, Devices, Listing
+from xpu_doctor.core.facts.devices import Device, Devices, Listing, SysmanStart
 from xpu_doctor.core.facts.hardware import GpuMemory, Gpus, MemoryUser, PciGpu, RenderNode, System
 from xpu_doctor.core.facts.software import Libraries, Library, Package
-from xpu_doctor.core.facts.sysman import SysmanStart
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.messages.signatures import signatures
 from xpu_doctor.core.target import shell_target

@@ -3,9 +3,8 @@ import pytest
 from support.command import finding, scan, severities
 from support.systems import severities_of, shared_library, write
 from xpu_doctor.core.facts.devices import Device, Devices, Listing
-from xpu_doctor.core.facts.hardware import System
+from xpu_doctor.core.facts.hardware import System, Wsl
 from xpu_doctor.core.facts.software import Libraries, Library
-from xpu_doctor.core.facts.wsl import Wsl
 from xpu_doctor.core.trials import Ending
 
 KERNEL = "6.6.87.2-microsoft-standard-WSL2"

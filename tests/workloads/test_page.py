@@ -119,7 +119,7 @@ def test_the_wizard_s_comparison_measures_each_remedy(qtbot, open_window, stage,
 
 def test_opening_the_comparison_or_the_page_imports_no_charts():
     code = (
-        "import sys, xpu_doctor.gui.remedy_comparison, xpu_doctor.gui.workload_page;"
+        "import sys, xpu_doctor.gui.wizard.remedy_comparison, xpu_doctor.gui.workloads.page;"
         "sys.exit(bool({'numpy', 'pyqtgraph'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -128,7 +128,7 @@ def test_opening_the_comparison_or_the_page_imports_no_charts():
 LOADING = """
 import sys
 from PySide6 import QtCore, QtGui, QtWidgets
-from xpu_doctor.gui.workload_loading import ChartLoader
+from xpu_doctor.gui.workloads.chart_loader import ChartLoader
 
 unmade = None
 def note(event, arguments):
