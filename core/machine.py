@@ -88,9 +88,10 @@ class Machine:
 
     def read_int(self, path: str) -> int | None:
         try:
-            return int(self.read_text(path) or "", 0)
+            number = int(self.read_text(path) or "", 0)
         except ValueError:
             return None
+        return number if number.bit_length() <= 64 else None
 
     def list_dir(self, path: str) -> list[str]:
         try:

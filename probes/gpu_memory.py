@@ -13,7 +13,7 @@ from .engine import Inquiry, probe
 from .readers.windows import linux_only
 
 CLIENT = re.compile(r"^drm-(client-id|pdev):\s*(\S+)", re.M)
-RESIDENT = re.compile(r"^drm-resident-(?:vram|local)\d+:\s*(\d+) ?(KiB|MiB)?", re.M)
+RESIDENT = re.compile(r"^drm-resident-(?:vram|local)\d+:\s*(\d{1,12})\b ?(KiB|MiB)?", re.M)
 UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20}
 USERS_KEPT = 20
 

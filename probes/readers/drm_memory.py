@@ -27,6 +27,7 @@ def vram_bytes(node: str, driver: str | None) -> int | None:
 
 def total_vram(reply: bytes, header_size: int) -> int | None:
     regions = reply[header_size:][: int.from_bytes(reply[:4], "little") * REGION.size]
+    regions = regions[: len(regions) - len(regions) % REGION.size]
     return sum(size for kind, size in REGION.iter_unpack(regions) if kind == VIDEO_MEMORY) or None
 
 

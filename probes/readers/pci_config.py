@@ -25,7 +25,7 @@ def assigned_size(resource: str, bar: int) -> int | None:
         )
     except ValueError:
         return None
-    return end - start + 1 if end > start else None
+    return end - start + 1 if 0 <= start < end < 1 << 64 else None
 
 
 def resizable_bar(config: bytes, bar: int) -> ResizableBar | None:

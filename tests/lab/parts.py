@@ -79,6 +79,16 @@ def loader(version: str, bare: bool = False) -> Path:
     return cached(f"level-zero-{version}{'-bare' if bare else ''}", CXX_RUNTIME, build)
 
 
+def level_zero_headers() -> Path:
+    """Debian's, unpacked: installing them would bring a loader into every setup."""
+
+    def build(folder: Path) -> None:
+        download = "apt-get download libze-dev || { apt-get update -qq && apt-get download libze-dev; }"
+        run("sh", "-c", f'cd "$0" && {download} && dpkg-deb --extract ./*.deb .', folder)
+
+    return cached("level-zero-headers", [], build) / "usr/include/level_zero"
+
+
 def driver(version: str = "1.15.39122") -> Path:
     """A folder with the simulated Level Zero driver, under the names that this version's files have."""
     library = _shared_library("libze_intel_gpu.so.1", sorted(SOURCES.glob("driver/*.c")))

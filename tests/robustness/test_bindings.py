@@ -1,16 +1,19 @@
-"""Our constants, structures and calls, against the headers in Intel's wheels."""
+"""Our constants, structures and calls, against the headers in Intel's wheels and Debian's Level Zero."""
 
 import ctypes
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import lab
 from xpu_doctor.core.knowledge import table
-from xpu_doctor.native import opencl, opencl_compute, ur_abi
+from xpu_doctor.native import level_zero, opencl, opencl_compute, ur_abi
 
 RELEASES = ("2025.0.5", "2025.1.1", "2025.2.2", "2025.3.3", "2026.0.0", "2026.1.1", "2026.2.1")
 STRUCTURES = {
@@ -20,6 +23,25 @@ STRUCTURES = {
 }
 # What is used only where the loader exports the launch that takes arguments.
 NEWER = re.compile("EXP_KERNEL_ARG|exp_kernel_arg")
+# With the header's name for each field that we name otherwise.
+LEVEL_ZERO_STRUCTURES = {
+    "ze_init_driver_type_desc_t": (level_zero.TypedNumber, {"value": "flags"}),
+    "ze_context_desc_t": (level_zero.TypedNumber, {"value": "flags"}),
+    "ze_device_mem_alloc_desc_t": (level_zero.TypedNumber, {"value": "flags"}),
+    "ze_device_ip_version_ext_t": (level_zero.TypedNumber, {"value": "ipVersion"}),
+    "ze_driver_properties_t": (level_zero.DriverProperties, {}),
+    "ze_device_properties_t": (
+        level_zero.DeviceProperties,
+        {"limits_and_topology": "maxHardwareContexts", "timestamp_bits": "timestampValidBits"},
+    ),
+    "ze_pci_ext_properties_t": (
+        level_zero.PciProperties,
+        {"link": "maxSpeed", "maxBandwidth": "maxSpeed.maxBandwidth"},
+    ),
+    "ze_driver_extension_properties_t": (level_zero.ExtensionProperties, {}),
+    "zel_component_version_t": (level_zero.ComponentVersion, {"version": "component_lib_version"}),
+}
+SINCE_1_10 = re.compile("init_driver_type|ip_version", re.I)
 RECORD_CALLS = """
 import json, sys
 from xpu_doctor.native.backends import Route
@@ -101,6 +123,32 @@ def test_opencls_constants():
     facts |= {f"CL_DEVICE_{each.name}": each.value for each in opencl.DeviceInfo}
     facts |= {f"CL_{name}": code for name, code in table("error_codes.toml")["cl"]["codes"].items()}
     assert_in_c(header("2026.2.1", "cl_ext.h"), facts)
+
+
+@pytest.fixture(scope="module")
+def level_zero_headers():
+    """No wheel has them. Debian's may be old, so ZE_INCLUDE can name upstream's include folder instead."""
+    if named := os.environ.get("ZE_INCLUDE"):
+        return Path(named)
+    if not shutil.which("apt-get"):
+        pytest.skip("it needs Debian's libze-dev, or ZE_INCLUDE")
+    return lab.parts.level_zero_headers()
+
+
+def test_level_zeros_constants_and_structures(level_zero_headers):
+    text = (level_zero_headers / "ze_api.h").read_text()
+    facts = constants(level_zero, "ZE_")
+    facts |= {
+        f"ZE_RESULT_ERROR_{name}": code for name, code in table("error_codes.toml")["ze"]["codes"].items()
+    }
+    for name, (structure, renamed) in LEVEL_ZERO_STRUCTURES.items():
+        facts[f"sizeof({name})"] = ctypes.sizeof(structure)
+        for field, _ in structure._fields_:
+            facts[f"offsetof({name}, {renamed.get(field, field)})"] = getattr(structure, field).offset
+    if "zeInitDrivers" not in text:
+        newer = {name for name in facts if name.startswith("ZE_") and f"{name} =" not in text}
+        facts = {name: facts[name] for name in facts if name not in newer and not SINCE_1_10.search(name)}
+    assert_in_c(level_zero_headers / "loader/ze_loader.h", facts)
 
 
 @pytest.mark.parametrize("release", RELEASES)
