@@ -15,7 +15,7 @@ from ..core.units import byte_size
 from ..doctor.documents import SCHEMA
 from ..doctor.export import contents_of, gather, suggested_name
 from ..doctor.history import last_failed_target
-from .options import OPTIONS, chosen_target
+from .options import chosen_target, options_for
 from .scan import add_scan_options, asked_scan
 from .terminal import print_json, watched
 
@@ -107,7 +107,7 @@ def _tell(contents: Contents, saved: str, withheld: list[str]) -> None:
 
 def _run_of_another_target(contents: Contents) -> list[str]:
     failed = None if ProgramRun.key in contents.report.snapshot.readings else last_failed_target()
-    if failed is None or failed.kind not in OPTIONS:
+    if failed is None or failed.kind == "shell":
         return []
-    option = command_line([f"--{OPTIONS[failed.kind]}", failed.path])
+    option = command_line(options_for(failed))
     return [f"The last failed run was of another target. For a bundle of that, add: {option}"]

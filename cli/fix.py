@@ -111,9 +111,8 @@ class FixCommand:
 
     def _best(self, treatment: Treatment) -> Offer | None:
         problems = [each for each in treatment.report.findings if each.severity == "problem"]
-        offers = list(dict.fromkeys(offer for finding in problems for offer in finding.remedies))
+        offers, best, _ = treatment.menu(offer.id for finding in problems for offer in finding.remedies)
         print_lines([line for offer in offers for line in offer_lines(offer)], self._aside)
-        best = treatment.recommended(offers)
         if best is None:
             self._say("No remedy is ready to apply." if problems else "There is nothing to fix.")
         return best
@@ -124,8 +123,8 @@ class FixCommand:
             self._verbatim(
                 f"If your distribution has a new enough one, this cures every program:\n  {command}"
             )
-        if treatment.needs_consent(offer.id):
-            self._require_consent(f"{treatment.obstacle(offer.id)} Go ahead?")
+        if question := treatment.question(offer.id):
+            self._require_consent(f"{question} Go ahead?")
             treatment.choices = replace(treatment.choices, consent=True)
         elif offer.proven is not None and not (arguments.select or arguments.use or arguments.adapter):
             return offer

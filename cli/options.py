@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..core.errors import UserError
 from ..core.machine import Machine
 from ..core.target import Subject, Target, TargetKind
 from ..doctor.targets.naming import machine_at, target_for
@@ -16,13 +17,16 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 
 def add_target_options(parser: argparse.ArgumentParser, read_only: bool = False) -> None:
     """With `read_only`, also the sources from which nothing can be run."""
-    group = parser.add_argument_group("target (this shell by default)")
-    one_of = group.add_mutually_exclusive_group()
-    one_of.add_argument("--runtime", metavar="DIR", help="a oneAPI toolkit, prefix or library folder")
-    one_of.add_argument("--python", metavar="PATH", help="a Python interpreter, or its environment's folder")
-    one_of.add_argument("--app", metavar="PATH", help="a program, script or shared library; it is not run")
-    one_of.add_argument("--pid", metavar="N", help="a running process")
-    one_of.add_argument("--login-shell", action="store_true", help="the environment of a new login")
+    group = parser.add_argument_group(
+        "target (this shell by default)",
+        "With --python or --app, --runtime or --login-shell says whose variables it is started with.",
+    )
+    program, start = group.add_mutually_exclusive_group(), group.add_mutually_exclusive_group()
+    program.add_argument("--python", metavar="PATH", help="a Python interpreter, or its environment's folder")
+    program.add_argument("--app", metavar="PATH", help="a program, script or shared library; it is not run")
+    program.add_argument("--pid", metavar="N", help="a running process")
+    start.add_argument("--runtime", metavar="DIR", help="a oneAPI toolkit, prefix or library folder")
+    start.add_argument("--login-shell", action="store_true", help="the environment of a new login")
     if read_only:
         group.add_argument("--root", metavar="DIR", help="a mounted or unpacked system; nothing in it is run")
     parser.set_defaults(root=None)
@@ -34,16 +38,30 @@ def chosen_target(arguments: argparse.Namespace) -> tuple[Target, Machine]:
 
 
 def chosen_subject(arguments: argparse.Namespace) -> Subject:
-    if arguments.login_shell:
-        from ..doctor.targets.shells import login_shell
-
-        return Subject("shell", login_shell())
-    named = (
+    named = [
         Subject(kind, path)
         for kind, option in OPTIONS.items()
         if (path := getattr(arguments, option)) is not None
-    )
-    return next(named, Subject("shell"))
+    ]
+    if arguments.login_shell:
+        from ..doctor.targets.shells import login_shell
+
+        named.insert(0, Subject("shell", login_shell()))
+    *start, subject = named or [Subject("shell")]
+    if start and subject.kind == "process":
+        raise UserError("--pid cannot go with --runtime or --login-shell: a process has its own variables.")
+    return Subject(subject.kind, subject.path, *start)
+
+
+def options_for(subject: Subject) -> list[str]:
+    """Those that choose it."""
+    if subject.kind == "shell":
+        return ["--login-shell"] if subject.path else []
+    return [
+        f"--{OPTIONS[subject.kind]}",
+        subject.path,
+        *(options_for(subject.within) if subject.within else ()),
+    ]
 
 
 def program_target(arguments: argparse.Namespace) -> Target:

@@ -5,12 +5,11 @@ import argparse
 import msgspec
 
 from ..core.host import command_line
-from ..core.target import Subject
 from ..core.text import plain_data, printable
 from ..doctor.documents import SCHEMA
 from ..doctor.targets.discovery import find_targets
 from ..doctor.targets.naming import machine_at
-from .options import OPTIONS, add_json_option
+from .options import add_json_option, options_for
 from .terminal import print_json
 
 
@@ -28,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
                 "what": each.what,
                 "release": each.release,
                 "detail": each.detail,
-                "options": _options(each.subject),
+                "options": options_for(each.subject),
             }
             for each in found
         ]
@@ -36,14 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     print(f"{'Target':<18} {'oneAPI':<9} To examine it")
     for each in found:
-        command = command_line(["scan", *_options(each.subject)]) + (
+        command = command_line(["scan", *options_for(each.subject)]) + (
             f"  # {each.detail}" if each.detail else ""
         )
         print(printable(f"{each.what:<18} {each.release or '':<9} {command}".replace("\n", "\\n")))
     return 0
-
-
-def _options(subject: Subject) -> list[str]:
-    if subject.kind == "shell":
-        return ["--login-shell"] if subject.path else []
-    return [f"--{OPTIONS[subject.kind]}", subject.path]

@@ -25,12 +25,15 @@ class Subject(Struct, frozen=True):
     kind: TargetKind
     path: str = ""
     """For a process, its id. For a shell, nothing, or the login shell that is asked for its environment."""
+    within: "Subject | None" = None
+    """The login shell or the runtime with whose variables a program or a Python is started."""
 
     @property
     def label(self) -> str:
         if self.kind == "shell":
             return f"Login shell {self.path}" if self.path else "This shell"
-        return f"{self.kind.capitalize()} {self.path}"
+        start = f", with the variables of {self.within.path}" if self.within else ""
+        return f"{self.kind.capitalize()} {self.path}{start}"
 
 
 class Target(Struct, frozen=True):

@@ -132,5 +132,6 @@ def _keep(shelf: Shelf, snapshot: Snapshot) -> None:
 
 def _file(shelf: Shelf, subject: Subject) -> Path:
     # Machines may share a home, and one's health says nothing of another's.
-    name = os.fsencode(f"{host_name()}\0{subject.kind}\0{subject.path}")
+    start = [subject.within.path] if subject.within else []
+    name = os.fsencode("\0".join([host_name(), subject.kind, subject.path, *start]))
     return state_folder() / shelf / f"{hashlib.sha256(name).hexdigest()[:24]}.json"

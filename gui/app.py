@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QApplication
 
 from ..core.host import STOP_SIGNALS, WINDOWS
 from ..core.knowledge import ASSETS
+from .jobs import own_fault
+from .widgets import show_error
 from .window import MainWindow
 
 SMALLEST_FONT_POINTS = 10.0
@@ -44,12 +46,14 @@ def open_window() -> int:
     app = QApplication(sys.argv[:1])
     prepare(app)
     window = MainWindow()
+    window.closed.connect(app.exit)  # A dialog that is still open must not keep the app alive.
+    sys.excepthook = lambda _kind, error, _traceback: show_error(window, own_fault(error))
     window.show()
-    QTimer.singleShot(30, window, lambda: window.state.scan())  # After the first paint.
+    QTimer.singleShot(30, window, window.begin)  # After the first paint.
     if not WINDOWS:  # There, the installer makes the entry.
         QTimer.singleShot(30, window, lambda: window.menu_offer.consider(sys.argv[0]))
     for stop in (signal.SIGINT, *STOP_SIGNALS):
-        signal.signal(stop, lambda _number, _frame: app.closeAllWindows())
+        signal.signal(stop, lambda _number, _frame: window.close())
     # Python sees a signal only when it runs.
     heartbeat = QTimer(app, interval=200)
     heartbeat.timeout.connect(lambda: None)

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
 from ..bundle.outline import Node
 from ..core.findings import Report
-from ..core.text import plain
 from ..doctor.progress import Watcher
-from .bundle_opening import BundleOpening
+from .bundle_opening import ask_for_bundle, open_bundle
 from .jobs import Job
 from .state import AppState
 from .trees import TextTree
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 BEFORE, AFTER = 0, 1
 TITLES = ("Before", "After")
 MISSING = (
-    "This target has not passed its trials here yet. Open a bundle from when it worked.",
+    "No scan of this has passed here yet. Open a bundle from when or where it worked.",
     "No scan has ended yet.",
 )
 
@@ -71,7 +70,7 @@ class ComparePage(QWidget):
             self.tree.search(self.search.text())
 
     def open_bundle(self, side: int, path: str) -> None:
-        BundleOpening(self, path, lambda report: self._choose(side, (report, os.path.basename(path))))
+        open_bundle(self, path, lambda report: self._choose(side, (report, os.path.basename(path))))
 
     def _card(self, side: int, default: str) -> QFrame:
         buttons = row(
@@ -88,7 +87,7 @@ class ComparePage(QWidget):
         )
 
     def _ask_for_file(self, side: int) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Open a bundle", filter="Bundles (*.zip)")[0]:
+        if path := ask_for_bundle(self):
             self.open_bundle(side, path)
 
     def _choose(self, side: int, chosen: tuple[Report, str] | None) -> None:
@@ -110,26 +109,23 @@ class ComparePage(QWidget):
             old, new = (each and comparable(each) for each in (before or last_healthy(subject), after))
             return [old, new], compare(old, new) if old and new else None
 
-        self._job = job = Job(work)
+        job = Job(work)
         job.succeeded.connect(self._on_outcome)
         job.failed.connect(self._on_failure)
-        job.start()
+        self._job = job.start(replacing=self._job)
 
     def _on_failure(self, error: Exception) -> None:
-        if self.sender() is self._job:
-            self.status.setText(str(error))
-            self.tree.set_nodes([])
+        self.status.setText(str(error))
+        self.tree.set_nodes([])
 
     def _on_outcome(self, outcome: Outcome) -> None:
-        if self.sender() is not self._job:
-            return
         from ..bundle.compare import NO_DIFFERENCE
 
         reports, comparison = outcome
         defaults = ("Last healthy scan", os.path.basename(self._state.bundle or "Current scan"))
         for side, report, default, missing in zip(self.sides, reports, defaults, MISSING, strict=True):
             taken = f" · {report.snapshot.taken[:16].replace('T', ' ')} UTC" if report else ""
-            side.source.setText(plain(side.chosen[1] if side.chosen else default) + taken)
+            side.source.setText((side.chosen[1] if side.chosen else default) + taken)
             side.headline.setText(report.headline if report else missing)
             styled(side.headline, tone=TONES[report.verdict] if report else "muted")
         sections = comparison.sections if comparison else {}

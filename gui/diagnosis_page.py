@@ -1,18 +1,20 @@
 """The first page: the verdict, the stack, and the findings."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from ..core.findings import Report
+from ..core.findings import Finding, Report
 from .finding_card import FindingCard
-from .next_steps import next_steps
+from .glossary import meaning
+from .gradual import CardList
+from .next_steps import lacks_a_gpu, next_steps, other_starts, other_targets
 from .stack_view import StackView
-from .state import AppState
+from .start_picker import StartPicker
+from .state import AppState, title_of
 from .widgets import (
-    PAGE_MARGIN,
-    STRETCH,
     TONES,
     busy_bar,
     button,
@@ -21,9 +23,8 @@ from .widgets import (
     column,
     fill,
     label,
-    panel,
     row,
-    scrolling,
+    scrolling_page,
     styled,
 )
 
@@ -35,7 +36,6 @@ class DiagnosisPage(QWidget):
         super().__init__()
         self._state = state
         self._shown: tuple[object, ...] = ()
-        self._pending: Iterator[QWidget] = iter(())
         self.emblem = label(wrap=False)
         self.emblem.setFixedSize(48, 48)
         self.emblem.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -44,13 +44,22 @@ class DiagnosisPage(QWidget):
         self.again_button = button("&Scan again", state.scan)
         self.trials_button = button("Run &trials anyway", lambda: state.scan(confirmed=True))
         self.quick_button = button("Scan &without trials", lambda: state.scan(quick=True), "primary")
-        buttons = (self.cancel_button, self.again_button, self.trials_button, self.quick_button)
-        heading = row(self.emblem, column(self.headline, self.detail, spacing=2), *buttons, spacing=14)
+        self.fix_button = button("Fix…", lambda: state.fix_requested.emit(self._to_fix()), "primary")
+        buttons = column(
+            self.fix_button, self.quick_button, self.cancel_button, self.again_button, self.trials_button
+        )
+        buttons.setAlignment(Qt.AlignmentFlag.AlignVCenter)
+        heading = row(self.emblem, column(self.headline, self.detail, spacing=2), buttons, spacing=14)
         heading.setStretch(1, 1)
+        self.start_picker, self._lead = StartPicker(state), column()
         self.stack = StackView()
-        self._cards = column(spacing=14)
-        content = column(heading, self.bar, self.stack, self._cards, STRETCH, spacing=14, margin=PAGE_MARGIN)
-        self.setLayout(column(scrolling(panel(content))))
+        self._cards = CardList()
+        self.setLayout(
+            scrolling_page(
+                heading, self.start_picker, self.bar, self._lead, self.stack, self._cards, spacing=14
+            )
+        )
+        state.found_changed.connect(self._refresh)
         state.changed.connect(self._refresh)
         state.activity.connect(self._show_activity)
         self._refresh()
@@ -68,6 +77,7 @@ class DiagnosisPage(QWidget):
             self.detail.setText(detail)
         for widget, visible in (
             (self.bar, phase == "scanning"),
+            (self.fix_button, self._to_fix() is not None),
             (self.cancel_button, phase == "scanning"),
             (self.again_button, phase not in ("scanning", "asking")),
             (self.trials_button, phase == "asking"),
@@ -77,38 +87,68 @@ class DiagnosisPage(QWidget):
         self.again_button.setText("&Scan this computer" if state.bundle else "&Scan again")
         self.stack.show_report(state.report, finished=phase == "done")
 
+        self.stack.setVisible(state.report is not None or phase == "scanning")
         findings = state.report.findings if state.report else ()
         # During a scan the cards change with the findings, not with each remedy that is tried.
         outline = [(each.rule, each.severity, each.reproduced) for each in findings]
-        if (shown := (outline if phase == "scanning" else findings, phase, state.bundle)) != self._shown:
+        shown = (
+            outline if phase == "scanning" else findings,
+            phase,
+            state.bundle,
+            phase == "done" and state.found,
+        )
+        if shown != self._shown:
             self._shown = shown
-            clear(self._cards)
-            self._pending = self._new_cards(state.report) if state.report else iter(())
-            self._add_next_card()
+            self._show_cards(state.report)
 
-    def _add_next_card(self) -> None:
-        """One at a time, so that many findings do not stall the window."""
-        if next_card := next(self._pending, None):
-            fill(self._cards, next_card)
-            QTimer.singleShot(1, self, self._add_next_card)
+    def _to_fix(self) -> Finding | None:
+        """The headline's problem. On a small screen its card is out of sight."""
+        state = self._state
+        if state.phase != "done" or state.bundle or not state.report or state.report.verdict != "problem":
+            return None
+        return first if (first := state.report.findings[0]).remedies else None
 
-    def _new_cards(self, report: Report) -> Iterator[QWidget]:
+    def _show_cards(self, report: Report | None) -> None:
+        """Where the scan was probably not of what the user runs, the way to that comes first."""
+        state, lead = self._state, None
+        may_miss = self._may_miss_the_program()
+        if report and may_miss and not _has_runtime(report):
+            lead = other_targets(state)
+        elif state.phase == "done" and not state.bundle:
+            lead = other_starts(state)
+        clear(self._lead)
+        fill(self._lead, *([lead] if lead else []))
+        self._cards.show_cards(self._new_cards(report, with_targets=may_miss and not lead))
+
+    def _may_miss_the_program(self) -> bool:
+        """Whether the scan was of no program in particular, and found nothing to account for trouble."""
+        state, report = self._state, self._state.report
+        if state.phase != "done" or state.bundle or report is None or state.subject.kind != "shell":
+            return False
+        return report.verdict != "problem" and not lacks_a_gpu(report)
+
+    def _new_cards(self, report: Report | None, with_targets: bool) -> Iterator[QWidget]:
         state, done = self._state, self._state.phase == "done"
-        live = done and not state.bundle
-        yield from (FindingCard(each, state.fix_requested.emit if live else None) for each in report.findings)
-        if live and report.verdict != "problem":
-            yield next_steps(state, report)
-        if done and report.unchecked:
-            lines = (label(f"•  {each.probe}: {each.why}", "muted") for each in report.unchecked)
-            yield card(label("Not checked", "title"), *lines)
+        for each in report.findings if report else ():
+            yield FindingCard(
+                each, partial(state.fix_requested.emit, each) if done and not state.bundle else None
+            )
+        if with_targets:
+            yield other_targets(state)
+        if done or state.phase == "failed":
+            yield next_steps(state, report if done else None)
+        if done and report and report.unchecked:
+            yield card(
+                label("Not checked", "title"), *(label(f"•  {each}", "muted") for each in _gaps(report))
+            )
 
     def _wording(self) -> tuple[str, str, str]:
         state, report = self._state, self._state.report
         if state.phase == "done" and report:
-            source = f"From the bundle {state.bundle}" if state.bundle else report.snapshot.subject.label
+            source = f"From the bundle {state.bundle}" if state.bundle else title_of(state.subject)
             proven = {each.id for finding in report.findings for each in finding.remedies if each.proven}
-            cures = {0: "", 1: " · 1 cure proven"}.get(len(proven), f" · {len(proven)} cures proven")
-            return report.verdict, report.headline, source + cures
+            tally = {0: "", 1: " · 1 remedy proven"}.get(len(proven), f" · {len(proven)} remedies proven")
+            return report.verdict, report.headline, source + tally
         if state.phase == "scanning":
             if report and report.verdict == "problem":
                 return "problem", report.headline, ""
@@ -121,4 +161,22 @@ class DiagnosisPage(QWidget):
             )
         if state.phase == "failed":
             return "inconclusive", "The scan could not run.", state.error
-        return "inconclusive", "The scan was cancelled.", "What it had found so far is below."
+        return (
+            "inconclusive",
+            "The scan was cancelled.",
+            "What it had found so far is below." if report else "",
+        )
+
+
+def _has_runtime(report: Report) -> bool:
+    from ..rules.common import has_runtime
+
+    return has_runtime(report.snapshot)
+
+
+def _gaps(report: Report) -> Iterator[str]:
+    """Checks that were left out for one reason share a line."""
+    names: dict[str, list[str]] = {}
+    for each in report.unchecked:
+        names.setdefault(each.why, []).append(meaning("checks", each.probe.partition(":")[0]) or each.probe)
+    return (f"{'; '.join(dict.fromkeys(checks))}: {why}" for why, checks in names.items())

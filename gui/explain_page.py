@@ -1,32 +1,29 @@
 """The page that takes a pasted error or a log, and names its likely causes."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, QTimer, Signal
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QPlainTextEdit, QWidget
 
-from ..core.findings import Finding, Report
-from ..core.text import plain
+from ..core.findings import Report
 from ..core.units import byte_size
 from ..doctor.progress import Watcher
 from .finding_card import FindingCard
+from .gradual import CardList
 from .jobs import Job
+from .next_steps import unexplained
 from .state import AppState
 from .widgets import (
-    PAGE_MARGIN,
     STRETCH,
     busy_bar,
     button,
-    clear,
-    column,
-    fill,
+    fixed_font,
     label,
-    panel,
     row,
-    scrolling,
+    scrolling_page,
 )
 
 if TYPE_CHECKING:
@@ -62,22 +59,21 @@ class ExplainPage(QWidget):
         self._state = state
         self._job: Job | None = None
         self._clues: Clues | None = None
-        self._pending: list[Finding] = []
         self.report: Report | None = None
 
         self.box = MessageBox()
         self.box.setAccessibleName("Error message")
         self.box.setPlaceholderText("Paste an error, a backtrace, a kernel log or the output of sycl-ls.")
-        self.box.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.box.setFont(fixed_font())
         self.box.setTabChangesFocus(True)
         self.box.setFixedHeight(9 * self.box.fontMetrics().lineSpacing())
         self.setFocusProxy(self.box)
-        self.with_scan = QCheckBox("It came from the &target being examined: weigh it against the scan")
+        self.with_scan = QCheckBox("It came from &this setup: weigh it against the scan")
         self.source, self.headline, self.bar = label(role="muted"), label(role="title"), busy_bar()
         self.open_button = button("&Open a log…", self._choose_file)
         self.clear_button = button("C&lear", self._clear)
-        self._cards = column(spacing=14)
-        content = column(
+        self._cards = CardList()
+        content = scrolling_page(
             label("Explain an error", "headline"),
             self.box,
             row(self.with_scan, STRETCH, self.open_button, self.clear_button),
@@ -85,11 +81,8 @@ class ExplainPage(QWidget):
             self.bar,
             self.headline,
             self._cards,
-            STRETCH,
-            spacing=12,
-            margin=PAGE_MARGIN,
         )
-        self.setLayout(column(scrolling(panel(content))))
+        self.setLayout(content)
         self.bar.hide()
         self.source.hide()
 
@@ -105,7 +98,7 @@ class ExplainPage(QWidget):
         def read(watcher: Watcher) -> "Clues":
             from ..doctor.explain import read_file
 
-            return read_file(path, watcher)
+            return read_file(path, watcher, pipes=False)
 
         self._empty_box()
         self._start(read, f"From {path}")
@@ -143,9 +136,9 @@ class ExplainPage(QWidget):
 
     def _start(self, read: "Callable[[Watcher], Clues] | None", source: str) -> None:
         if self._job:
-            self._job.cancel()
+            self._job.abandon()
         self._clues, self._job = None, Job(read) if read else None
-        self.source.setText(plain(source))
+        self.source.setText(source)
         self.source.setVisible(bool(source))
         self.bar.setVisible(bool(source))
         if source or not read:  # While the user types, the last answer stays until the next is ready.
@@ -156,15 +149,13 @@ class ExplainPage(QWidget):
             self._job.start()
 
     def _on_clues(self, clues: "Clues") -> None:
-        if self.sender() is self._job:
-            self._clues = clues
-            self.bar.hide()
-            self._weigh_again()
+        self._clues = clues
+        self.bar.hide()
+        self._weigh_again()
 
     def _on_failure(self, error: Exception) -> None:
-        if self.sender() is self._job:
-            self.bar.hide()
-            self._show(None, str(error))
+        self.bar.hide()
+        self._show(None, str(error))
 
     def _on_scan_changed(self) -> None:
         if self.with_scan.isChecked():
@@ -181,21 +172,18 @@ class ExplainPage(QWidget):
         self._show(report, report.headline + waiting)
 
     def _show(self, report: Report | None, headline: str) -> None:
-        self.headline.setText(plain(headline))
+        self.headline.setText(headline)
         if report != self.report:
             self.report = report
-            clear(self._cards)
-            self._pending = list(report.findings) if report else []
-            QTimer.singleShot(1, self, self._add_next_card)
+            self._cards.show_cards(self._new_cards(report) if report else ())
 
-    def _add_next_card(self) -> None:
-        """One at a time, so that the window does not stall."""
-        if not self._pending:
-            return
-        finding, state = self._pending.pop(0), self._state
+    def _new_cards(self, report: Report) -> Iterator[QWidget]:
+        state = self._state
         # Only what the scan itself found can be fixed and checked again.
         weighed = self.with_scan.isChecked() and state.phase == "done" and not state.bundle
         scanned = {each.rule: each for each in state.report.findings} if weighed and state.report else {}
-        own = scanned.get(finding.rule)
-        fill(self._cards, FindingCard(finding, (lambda _: state.fix_requested.emit(own)) if own else None))
-        QTimer.singleShot(1, self, self._add_next_card)
+        for finding in report.findings:
+            own = scanned.get(finding.rule)
+            yield FindingCard(finding, partial(state.fix_requested.emit, own) if own else None)
+        if report.verdict == "inconclusive":
+            yield unexplained(state)

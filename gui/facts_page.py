@@ -42,6 +42,7 @@ class FactsPage(QWidget):
                 margin=PAGE_MARGIN,
             )
         )
+        self.setFocusProxy(self.search)
         QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         self.search.textChanged.connect(self._search)
         self.tabs.currentChanged.connect(self._refresh)

@@ -5,34 +5,39 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QFrame, QLabel, QVBoxLayout
 
 from ..core.findings import Finding, Offer
+from .glossary import meaning
 from .widgets import STRETCH, TONES, badge, button, column, disclosure, fill, label, link, panel, row, styled
 
-PROOF = {True: ("✓ Proven here", "good"), False: ("✗ Failed here", "problem"), None: ("Unproven", "muted")}
+PROOF = {True: ("✓ Proven", "good"), False: ("✗ Failed", "problem"), None: ("Unproven", "muted")}
 
 
 class FindingCard(QFrame):
-    def __init__(self, finding: Finding, on_fix: Callable[[Finding], object] | None = None) -> None:
+    def __init__(self, finding: Finding, on_fix: Callable[[], object] | None = None) -> None:
         super().__init__()
         self.finding = finding
         styled(self, "card")
         self.setAccessibleName(f"{finding.severity}: {finding.title}")
-        tags = row(badge(finding.severity.capitalize(), TONES[finding.severity]))
+        severity = finding.severity.capitalize()
+        tags = row(badge(severity, TONES[finding.severity], meaning("results", severity)))
         if finding.reproduced:
-            fill(tags, badge("Reproduced", "muted"))
+            fill(tags, badge("Reproduced", "muted", meaning("results", "Reproduced")))
         fill(tags, STRETCH)
         serious = finding.severity == "problem"
         if on_fix and finding.remedies:
-            fill(tags, button("Fix…", lambda: on_fix(finding), "primary" if serious else ""))
+            fill(tags, button("Fix…", on_fix, "primary" if serious else ""))
         layout = column(tags, label(finding.title, "title"), label(finding.summary), margin=18)
         if finding.remedies:
             offers = column(*(offer_row(each) for each in finding.remedies), spacing=6)
-            fill(layout, disclosure("Remedies, best first", panel(offers), opened=serious))
+            fill(layout, disclosure("Remedies, best first", panel(offers), opened=finding.severity != "note"))
         fill(layout, disclosure("Evidence and sources", panel(_evidence(finding)), opened=serious))
         self.setLayout(layout)
 
 
 def proof_badge(offer: Offer) -> QLabel:
-    return badge("For you to do", "accent") if offer.steps else badge(*PROOF[offer.proven])
+    if offer.steps:
+        return badge("For you to do", "accent")
+    text, tone = PROOF[offer.proven]
+    return badge(text, tone, meaning("results", text.split()[-1]))
 
 
 def offer_row(offer: Offer) -> QFrame:
@@ -47,5 +52,5 @@ def offer_row(offer: Offer) -> QFrame:
 def _evidence(finding: Finding) -> QVBoxLayout:
     lines = finding.grounds
     layout = column(*(label(f"•  {line}") for line in lines), spacing=4)
-    fill(layout, *map(link, finding.sources), label(f"Rule: {finding.rule}", "muted"))
+    fill(layout, *map(link, finding.sources), label(f"To search for it: {finding.rule}", "muted"))
     return layout

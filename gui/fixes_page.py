@@ -6,15 +6,12 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from ..core.facts.fixes import Fixes, FixStatus
-from ..core.text import plain
 from ..doctor.fixes.in_force import fixes_to_undo, list_fixes, undo
 from ..doctor.progress import Watcher
 from ..remedies.preview import undo_commands
 from .jobs import Job
 from .state import AppState
 from .widgets import (
-    PAGE_MARGIN,
-    STRETCH,
     badge,
     button,
     card,
@@ -22,9 +19,8 @@ from .widgets import (
     column,
     fill,
     label,
-    panel,
     row,
-    scrolling,
+    scrolling_page,
 )
 
 NONE_YET = "No fix is in force. Where a scan finds something to fix, press “Fix…” on the Diagnosis page."
@@ -34,19 +30,12 @@ class FixesPage(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self._state = state
+        self._listing: Job | None = None
         self.undo_buttons: dict[int, QPushButton] = {}
         self.error = label(tone="problem")
         self.error.hide()
         self._cards = column(spacing=12)
-        content = column(
-            label("Fixes in force", "headline"),
-            self.error,
-            self._cards,
-            STRETCH,
-            spacing=12,
-            margin=PAGE_MARGIN,
-        )
-        self.setLayout(column(scrolling(panel(content))))
+        self.setLayout(scrolling_page(label("Fixes in force", "headline"), self.error, self._cards))
         state.changed.connect(self._reload)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -60,7 +49,7 @@ class FixesPage(QWidget):
             job = Job(read)
             job.succeeded.connect(self._show)
             job.failed.connect(self._show_error)
-            job.start()
+            self._listing = job.start(replacing=self._listing)
 
     def _show(self, listing: tuple[list[FixStatus], dict[int, list[str]]]) -> None:
         fixes, commands = listing
@@ -85,13 +74,15 @@ class FixesPage(QWidget):
             "Forget" if fix.scope == "guided" else "Undo", partial(self._undo, fix.id)
         )
         self.undo_buttons[fix.id].setAccessibleName(f"Undo fix {fix.id}")
-        heading = row(label(fix.title, "title", wrap=False), state, STRETCH, self.undo_buttons[fix.id])
+        heading = row(label(fix.title, "title"), state, self.undo_buttons[fix.id])
+        heading.setStretch(0, 1)
         privileged = (label(f"Undoing it runs, as administrator: {each}", "muted") for each in commands)
-        facts = label(f"Fix {fix.id} · scope {fix.scope} · {fix.applied}", "muted")
+        facts = label(f"Fix {fix.id} · {fix.applied}", "muted")
         return card(heading, label(fix.stale or fix.usage), facts, *privileged)
 
     def _undo(self, fix_id: int) -> None:
         self.undo_buttons[fix_id].setEnabled(False)
+        self.undo_buttons[fix_id].setText("Undoing…")
         self.error.hide()
         job = Job(lambda watcher: undo(fixes_to_undo(fix_id), watcher.cancel))
         job.succeeded.connect(self._on_undone)
@@ -106,5 +97,5 @@ class FixesPage(QWidget):
         self._reload()
 
     def _show_error(self, error: Exception) -> None:
-        self.error.setText(plain(str(error)))
+        self.error.setText(str(error))
         self.error.show()

@@ -2,17 +2,18 @@
 
 import traceback
 from collections.abc import Callable
+from functools import partial
 from threading import Thread
 from typing import ClassVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Signal, SignalInstance
 
 from ..core.errors import Cancelled, Unavailable, UserError
 from ..doctor.progress import Watcher
 
 
 class Job(QObject):
-    """Connect its signals to methods of widgets, so that they run on the window's thread."""
+    """Its signals are sent on the window's thread."""
 
     activity = Signal(str)
     interim = Signal(object)
@@ -21,44 +22,64 @@ class Job(QObject):
     """Carries the exception. Its text is fit to show."""
     cancelled = Signal()
 
+    _news = Signal(object, object)
     _running: ClassVar[set["Job"]] = set()
 
     def __init__(self, work: Callable[[Watcher], object]) -> None:
         super().__init__()
         self._work = work
-        self._watcher = Watcher(self.activity.emit, self.interim.emit)
+        self._abandoned = False
+        self._watcher = Watcher(partial(self._post, self.activity), partial(self._post, self.interim))
         self._thread = Thread(target=self._run)
-        for ending in (self.succeeded, self.failed, self.cancelled):
-            ending.connect(self._forget)
+        self._news.connect(self._deliver)
 
-    def start(self) -> None:
+    def start(self, replacing: "Job | None" = None) -> "Job":
+        if replacing:
+            replacing.abandon()
         self._running.add(self)
         self._thread.start()
+        return self
 
     def cancel(self) -> None:
         self._watcher.cancel.set()
+
+    def abandon(self) -> None:
+        """Cancels it, and drops whatever it still has to say."""
+        self._abandoned = True
+        self.cancel()
 
     @classmethod
     def stop_all(cls) -> None:
         """Returns once every job has ended, and its children with it."""
         for job in cls._running:
-            job.cancel()
+            job.abandon()
         for job in cls._running:
             job._thread.join()
 
-    def _forget(self) -> None:
-        self._thread.join()  # Or that thread could hold the last reference, and destroy a Qt object of ours.
-        self._running.discard(self)
+    def _post(self, signal: SignalInstance, *values: object) -> None:
+        self._news.emit(signal, values)
+
+    def _deliver(self, signal: SignalInstance, values: tuple[object, ...]) -> None:
+        if signal not in (self.activity, self.interim):
+            self._thread.join()  # Or that thread could hold the last reference, and destroy a Qt object.
+            self._running.discard(self)
+        if not self._abandoned:
+            signal.emit(*values)
 
     def _run(self) -> None:
         try:
             result = self._work(self._watcher)
         except Cancelled:
-            self.cancelled.emit()
+            self._post(self.cancelled)
         except (UserError, Unavailable, OSError) as error:
-            self.failed.emit(error)
+            self._post(self.failed, error)
         except Exception as error:
-            traceback.print_exc()
-            self.failed.emit(RuntimeError(f"XPU Doctor itself failed: {error!r}"))
+            self._post(self.failed, RuntimeError(own_fault(error)))
         else:
-            self.succeeded.emit(result)
+            self._post(self.succeeded, result)
+
+
+def own_fault(error: BaseException) -> str:
+    """What to tell the user. The details go to the terminal, if there is one."""
+    traceback.print_exception(error)
+    return f"XPU Doctor itself failed: {error!r}"

@@ -1,32 +1,42 @@
 """The bundle as it will be saved: its files to read, what to add, and where to send it."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QFontDatabase, QGuiApplication, QShowEvent, QTextCursor
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QPlainTextEdit, QTabBar, QWidget
+from PySide6.QtGui import QGuiApplication, QShowEvent
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QTabBar, QWidget
 
 from ..core.findings import Report
 from ..core.machine import Machine
 from ..core.snapshot import Snapshot
 from ..core.units import byte_size
 from ..doctor.progress import Watcher
+from .gradual import LongText
 from .jobs import Job
 from .state import AppState
-from .widgets import PAGE_MARGIN, STRETCH, button, clear, column, fill, label, link, row, show_error
+from .widgets import (
+    PAGE_MARGIN,
+    STRETCH,
+    button,
+    clear,
+    column,
+    fill,
+    label,
+    link,
+    row,
+    show_error,
+)
 
 if TYPE_CHECKING:
     from ..bundle.contents import Contents
 
 TICKS = {
     "arguments": "My program's &arguments",
-    "output": "My program's &output",
-    "traces": "The &drivers' debug output",
+    "output": "Its &output",
+    "traces": "&Drivers' debug output",
 }
 PROMISE = "Names of users and hosts, addresses, serial numbers and credentials are replaced by aliases."
-CHARACTERS_AT_ONCE = 20_000
-"""More would stall the window."""
 
 
 class Draft(NamedTuple):
@@ -39,9 +49,6 @@ class ReportPage(QWidget):
         super().__init__()
         self._state = state
         self._job: Job | None = None
-        self._unshown = ""
-        self._feeder = QTimer(self, interval=1)
-        self._feeder.timeout.connect(self._show_more)
         self.contents: Contents | None = None
         self.status = label(role="muted")
         self.save_button = button("&Save the bundle…", self._choose_file, "primary")
@@ -55,9 +62,7 @@ class ReportPage(QWidget):
         self.files.setExpanding(False)
         self.files.setDrawBase(False)
         self.files.currentChanged.connect(self._show_file)
-        self.preview = QPlainTextEdit(readOnly=True, undoRedoEnabled=False)
-        self.preview.setAccessibleName("The exact text of the file")
-        self.preview.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.preview = LongText("The exact text of the file")
         heading = row(
             column(label("Report", "headline"), self.status, spacing=2), self.copy_button, self.save_button
         )
@@ -78,7 +83,7 @@ class ReportPage(QWidget):
 
             job = Job(lambda _: f"Saved {path} ({byte_size(save_bundle(contents.files, path))}).")
             job.succeeded.connect(self.status.setText)
-            job.failed.connect(self._refuse)
+            job.failed.connect(partial(show_error, self))
             job.start()
 
     def _start_afresh(self) -> None:
@@ -94,15 +99,16 @@ class ReportPage(QWidget):
         waiting = (
             "The report will be here when the scan has ended." if state.phase == "scanning" else "Scan first."
         )
-        self._job = None
+        if self._job:
+            self._job.abandon()
         self._show(None, "Preparing…" if ready else waiting)
         if ready and report:
             ticked = [name for name, tick in self.ticks.items() if tick.isChecked()]
             live = state.bundle is None
-            self._job = job = Job(lambda watcher: self._draft(report, live, ticked, watcher))
+            job = Job(lambda watcher: self._draft(report, live, ticked, watcher))
             job.succeeded.connect(self._on_draft)
             job.failed.connect(self._on_failure)
-            job.start()
+            self._job = job.start()
 
     def _draft(self, report: Report, live: bool, ticked: list[str], watcher: Watcher) -> Draft:
         from ..bundle.withholding import private_parts
@@ -117,15 +123,10 @@ class ReportPage(QWidget):
         )
 
     def _on_draft(self, draft: Draft) -> None:
-        if self.sender() is self._job:
-            self._show(draft, f"Below is exactly what will be saved. {PROMISE}")
+        self._show(draft, f"Below is exactly what will be saved. {PROMISE}")
 
     def _on_failure(self, error: Exception) -> None:
-        if self.sender() is self._job:
-            self._show(None, str(error))
-
-    def _refuse(self, error: Exception) -> None:
-        show_error(self, str(error))
+        self._show(None, str(error))
 
     def _show(self, draft: Draft | None, status: str) -> None:
         self.contents = draft.contents if draft else None
@@ -138,8 +139,9 @@ class ReportPage(QWidget):
             self._list_files(list(draft.contents.files))
             clear(self._project)
             if project := draft.contents.project:
-                fill(self._project, label(f"Report this to {project.name}", "strong", wrap=False))
-                fill(self._project, *([link(project.url)] if project.url else []), STRETCH)
+                fill(self._project, label(f"Report this to {project.name}", "strong"))
+                fill(self._project, *([link(project.url)] if project.url else []))
+                self._project.setStretch(0, 1)
         self._show_file()
 
     def _list_files(self, names: list[str]) -> None:
@@ -152,22 +154,8 @@ class ReportPage(QWidget):
             self.files.blockSignals(False)
 
     def _show_file(self) -> None:
-        self.preview.clear()
-        self._unshown = (
-            self.contents.files[self.files.tabText(self.files.currentIndex())] if self.contents else ""
-        )
-        self._feeder.start()
-
-    def _show_more(self) -> None:
-        at_start = self.preview.document().isEmpty()
-        cursor = QTextCursor(self.preview.document())
-        cursor.movePosition(QTextCursor.MoveOperation.End)
-        cursor.insertText(self._unshown[:CHARACTERS_AT_ONCE])
-        if at_start:
-            self.preview.moveCursor(QTextCursor.MoveOperation.Start)
-        self._unshown = self._unshown[CHARACTERS_AT_ONCE:]
-        if not self._unshown:
-            self._feeder.stop()
+        name = self.files.tabText(self.files.currentIndex())
+        self.preview.show_text(self.contents.files[name] if self.contents else "")
 
     def _copy(self) -> None:
         if self.contents:

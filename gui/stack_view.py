@@ -3,17 +3,8 @@
 from PySide6.QtWidgets import QFrame, QLabel
 
 from ..core.findings import LAYER_TITLES, Report
-from .widgets import TONES, column, fill, label, panel, row, styled
-
-MEANINGS = {
-    "application": "What you run. It is tried only if it is a Python environment, or you give its command.",
-    "sycl": "The library that GPU programs are written against. It is part of Intel's oneAPI.",
-    "adapter": "The part of oneAPI that speaks to the driver, through Level Zero (V1 or V2) or OpenCL.",
-    "loader": "A small system library that finds the GPU driver and passes calls on to it.",
-    "driver": "Intel's library that compiles work for the GPU and sends it there.",
-    "kernel": "The part of the operating system that runs the card, with its firmware.",
-    "hardware": "The GPU, its slot, and the computer's firmware settings.",
-}
+from .glossary import GlossaryDialog, meaning
+from .widgets import STRETCH, TONES, button, column, fill, label, panel, row, styled
 
 
 class StackView(QFrame):
@@ -30,9 +21,10 @@ class StackView(QFrame):
             line.setStretch(1, 1)
             line.setContentsMargins(12, 5, 12, 5)
             self.rows[layer] = (panel(line, "row"), detail, state)
-            self.rows[layer][0].setToolTip(MEANINGS[layer])
-            self.rows[layer][0].setAccessibleDescription(MEANINGS[layer])
             fill(layout, self.rows[layer][0])
+        help_link = button("What do these &words mean?", lambda: GlossaryDialog(self).open(), "link")
+        fill(layout, row(STRETCH, help_link))
+        layout.setContentsMargins(12, 12, 12, 4)
         self.setLayout(layout)
         self.setAccessibleName("The layers between your program and the GPU")
 
@@ -48,6 +40,8 @@ class StackView(QFrame):
         for each in stack(report):
             frame, detail, state = self.rows[each.layer]
             detail.setText(each.detail)
+            frame.setToolTip(meaning("layers", each.layer))
+            frame.setAccessibleDescription(frame.toolTip())
             state.setText(STATE_WORDS[each.state] if finished or each.state != "unchecked" else "")
             styled(state, "strong" if each.state != "unchecked" else "", TONES[each.state])
             styled(frame, "row", TONES[each.state] if each.state in ("problem", "warning") else "")

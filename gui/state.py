@@ -1,5 +1,7 @@
 """What all pages share: the target, its report, and the scan that is under way."""
 
+import re
+from functools import partial
 from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
@@ -9,8 +11,11 @@ from ..core.findings import Report
 from ..core.machine import Machine
 from ..core.target import Subject, Target
 from ..doctor.progress import Watcher
+from .choice import DETAIL
 from .jobs import Job
 
+# Parts of a path that tell one environment from no other.
+NAMELESS = re.compile(r"|bin|lib|Scripts|\.?v?env|python[\d.]*(\.exe)?")
 Phase = Literal["scanning", "done", "cancelled", "failed", "asking"]
 
 
@@ -21,6 +26,8 @@ class AppState(QObject):
     """Carries a finding."""
     page_requested = Signal(str)
     picker_requested = Signal()
+    bundle_requested = Signal()
+    found_changed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,71 +38,92 @@ class AppState(QObject):
         self.error = ""
         self.bundle: str | None = None
         """The file that the report came from. Its remedies are shown, never applied."""
+        self.found: dict[Subject, str] = {}
+        """The targets that this computer has, with their descriptions."""
         self._job: Job | None = None
+        self._search: Job | None = None
 
-    def target(self) -> Target:
+    def target(self, watcher: Watcher) -> Target:
         """Reads the machine and may raise UserError, so it belongs in a job."""
         from ..doctor.targets.naming import target_for
 
-        return target_for(self.subject, Machine())
+        return target_for(self.subject, Machine(), watcher.cancel)
 
     def choose(self, subject: Subject) -> None:
         self.subject = subject
         self.scan()
 
+    def choose_path(self, path: str) -> None:
+        from ..doctor.targets.naming import subject_at
+
+        self.choose(subject_at(path))
+
     def scan(self, quick: bool = False, confirmed: bool = False) -> None:
         def work(watcher: Watcher) -> Report:
             from ..doctor.scan import scan
 
-            return scan(self.target(), Machine(), watcher, quick=quick, confirmed=confirmed)
+            return scan(self.target(watcher), Machine(), watcher, quick=quick, confirmed=confirmed)
 
-        self.cancel()
-        self._job = job = Job(work)
-        job.activity.connect(self._on_activity)
-        job.interim.connect(self._on_interim)
-        job.succeeded.connect(self._on_success)
+        job = Job(work)
+        job.activity.connect(self.activity)
+        job.interim.connect(partial(self._enter, "scanning"))
+        job.succeeded.connect(partial(self._enter, "done"))
         job.failed.connect(self._on_failure)
-        job.cancelled.connect(self._on_cancel)
-        self.report, self.bundle = None, None
-        self._enter("scanning")
-        job.start()
+        job.cancelled.connect(lambda: self._enter("cancelled", self.report))
+        self.bundle = None
+        self._enter("scanning", None)
+        self._job = job.start(replacing=self._job)
 
     def cancel(self) -> None:
         if self._job:
             self._job.cancel()
 
     def show_bundle(self, report: Report, path: str) -> None:
-        self.cancel()
-        self._job, self.report, self.bundle = None, report, path
-        self._enter("done")
+        if self._job:
+            self._job.abandon()
+        self.bundle = path
+        self._enter("done", report)
 
-    def _enter(self, phase: Phase) -> None:
-        self.phase = phase
+    def find_targets(self) -> None:
+        def work(_: Watcher) -> dict[Subject, str]:
+            from ..doctor.targets.discovery import find_targets
+
+            return {
+                each.subject: description(each.subject, each.what, each.release, each.detail)
+                for each in find_targets(Machine())
+            }
+
+        job = Job(work)
+        job.succeeded.connect(self._on_found)
+        self._search = job.start(replacing=self._search)
+
+    def _enter(self, phase: Phase, report: Report | None) -> None:
+        self.phase, self.report = phase, report
         self.changed.emit()
 
-    def _is_current(self) -> bool:
-        """A scan that was replaced may still have signals on their way."""
-        return self._job is not None and self.sender() is self._job
-
-    def _on_activity(self, text: str) -> None:
-        if self._is_current():
-            self.activity.emit(text)
-
-    def _on_interim(self, report: Report) -> None:
-        if self._is_current():
-            self.report = report
-            self.changed.emit()
-
-    def _on_success(self, report: Report) -> None:
-        if self._is_current():
-            self.report = report
-            self._enter("done")
-
     def _on_failure(self, error: Exception) -> None:
-        if self._is_current():
-            self.error = str(error)
-            self._enter("asking" if isinstance(error, LastScanUnfinished) else "failed")
+        self.error = str(error)
+        self._enter("asking" if isinstance(error, LastScanUnfinished) else "failed", self.report)
 
-    def _on_cancel(self) -> None:
-        if self._is_current():
-            self._enter("cancelled")
+    def _on_found(self, found: dict[Subject, str]) -> None:
+        self.found = found
+        self.found_changed.emit()
+
+
+def title_of(subject: Subject) -> str:
+    """Whoever double-clicks the app has no shell in mind."""
+    return "This computer" if subject == Subject("shell") else Subject(subject.kind, subject.path).label
+
+
+def description(subject: Subject, what: str = "", release: str | None = None, detail: str = "") -> str:
+    """The short name by which the user knows it, and then the rest."""
+    if subject.kind == "shell":
+        return f"A new terminal{DETAIL}{subject.label}" if subject.path else title_of(subject)
+    if subject.kind == "process":
+        name, detail = detail or subject.label, ""
+    elif subject.kind == "runtime" and release:
+        name, release = f"oneAPI {release}", None
+    else:
+        name = next((each for each in reversed(subject.path.split("/")) if not NAMELESS.fullmatch(each)), "/")
+    notes = ", ".join(filter(None, (release and f"oneAPI {release}", detail)))
+    return f"{name}{DETAIL}{what or subject.kind} {subject.path}" + (f" ({notes})" if notes else "")

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtGui import QDesktopServices, QFont, QFontDatabase
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QDialog,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -46,10 +47,15 @@ def styled(widget: QWidget, role: str = "", tone: str = "") -> None:
         widget.style().polish(widget)
 
 
+class _Label(QLabel):
+    def setText(self, text: str, /) -> None:
+        super().setText(plain(text))
+
+
 def label(text: str = "", role: str = "", tone: str = "", wrap: bool = True) -> QLabel:
-    widget = QLabel()
+    widget = _Label()
     widget.setTextFormat(Qt.TextFormat.PlainText)
-    widget.setText(plain(text))
+    widget.setText(text)
     widget.setWordWrap(wrap)
     if wrap:  # A long path must not widen the window.
         widget.setMinimumWidth(1)
@@ -59,8 +65,9 @@ def label(text: str = "", role: str = "", tone: str = "", wrap: bool = True) -> 
     return widget
 
 
-def badge(text: str, tone: str) -> QLabel:
+def badge(text: str, tone: str, meaning: str = "") -> QLabel:
     widget = label(text, "badge", tone, wrap=False)
+    widget.setToolTip(meaning)
     widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
     return widget
 
@@ -80,6 +87,10 @@ def link(url: str) -> QPushButton:
     widget = button(text, lambda: url.startswith("https://") and QDesktopServices.openUrl(QUrl(url)), "link")
     widget.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
     return widget
+
+
+def fixed_font() -> QFont:
+    return QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
 
 
 def busy_bar() -> QProgressBar:
@@ -134,6 +145,10 @@ def scrolling(content: QWidget) -> QScrollArea:
     return area
 
 
+def scrolling_page(*items: Item, spacing: int = 12) -> QVBoxLayout:
+    return column(scrolling(panel(column(*items, STRETCH, spacing=spacing, margin=PAGE_MARGIN))))
+
+
 def clear(layout: QLayout) -> None:
     while item := layout.takeAt(0):
         if widget := item.widget():
@@ -158,8 +173,19 @@ def disclosure(title: str, content: QWidget, opened: bool = False) -> QVBoxLayou
     return column(toggle, content, spacing=4)
 
 
-def show_error(parent: QWidget, text: str) -> None:
-    box = QMessageBox(QMessageBox.Icon.Warning, "XPU Doctor", plain(text), parent=parent)
+def show_error(parent: QWidget, error: Exception | str) -> None:
+    box = QMessageBox(QMessageBox.Icon.Warning, "XPU Doctor", plain(str(error)), parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
+
+
+class Reader(QDialog):
+    """A dialog with something to read, and nothing to decide."""
+
+    def __init__(self, parent: QWidget, title: str, content: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setLayout(column(content, row(STRETCH, button("&Close", self.accept)), margin=16))
+        self.resize(parent.window().size() * 0.85)

@@ -2,8 +2,9 @@
 
 import importlib
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtGui import (
     QActionGroup,
     QCloseEvent,
@@ -14,7 +15,6 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import (
     QApplication,
-    QFileDialog,
     QLabel,
     QListWidget,
     QMainWindow,
@@ -22,14 +22,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from .. import __version__
 from ..core.findings import Finding
+from .bundle_opening import ask_for_bundle, open_bundle
+from .glossary import GlossaryDialog
 from .jobs import Job
 from .menu_offer import MenuOffer
 from .state import AppState
 from .target_picker import TargetPicker
 from .theme import apply_theme, system_is_dark
 from .widgets import column, label, panel, row
+
+if TYPE_CHECKING:
+    from .explain_page import ExplainPage
 
 # Title, module and class. A page is imported when it is first opened, and takes the AppState.
 PAGES = {
@@ -41,10 +45,13 @@ PAGES = {
     "Compare": ("compare_page", "ComparePage"),
     "Facts": ("facts_page", "FactsPage"),
 }
+SHORT_SCREEN = 640
 APPEARANCES = ("System", "Light", "Dark")
 
 
 class MainWindow(QMainWindow):
+    closed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.state = AppState()
@@ -60,6 +67,7 @@ class MainWindow(QMainWindow):
         self.navigation.ensurePolished()  # Or its rows are laid out without their padding.
         self.navigation.addItems(list(PAGES))
         self.navigation.currentTextChanged.connect(self._show_page)
+        self.navigation.itemClicked.connect(self._focus_page)
         self.picker = TargetPicker(self.state)
         self.menu_offer = MenuOffer()
         self._stack = QStackedWidget()
@@ -67,20 +75,30 @@ class MainWindow(QMainWindow):
         self._add_menus()
         self.state.fix_requested.connect(self._open_wizard)
         self.state.page_requested.connect(self.open_page)
-        self.state.picker_requested.connect(self.picker.showPopup)
+        self.state.picker_requested.connect(self._choose_target)
+        self.state.bundle_requested.connect(self._choose_bundle)
         self.setWindowTitle("XPU Doctor")
         self.setAcceptDrops(True)
         available = self.screen().availableSize()
         self.resize(min(1180, available.width() - 40), min(860, available.height() - 60))
+        if available.height() < SHORT_SCREEN:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self.open_page("Diagnosis")
+
+    def begin(self) -> None:
+        """Starts what would have held up the first paint."""
+        self.state.scan()
+        self.state.find_targets()
 
     def open_page(self, title: str) -> QWidget:
         self.navigation.setCurrentRow(list(PAGES).index(title))
+        self._focus_page()
         return self._pages[title]
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()
         Job.stop_all()
+        self.closed.emit()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -91,15 +109,28 @@ class MainWindow(QMainWindow):
         self.open_path(path)
 
     def open_path(self, path: str) -> None:
-        self.open_page("Diagnosis")
+        """A bundle is shown, a program or folder is examined, and anything else is read as a log."""
+        from ..doctor.targets.naming import can_be_a_target
+
         if path.lower().endswith(".zip"):
-            importlib.import_module(f"{__package__}.bundle_opening").open_bundle(self, self.state, path)
+            self._open_bundle(path)
+        elif can_be_a_target(path):
+            self.open_page("Diagnosis")
+            self.state.choose_path(path)
         else:
-            self.picker.open_path(path)
+            cast("ExplainPage", self.open_page("Explain an error")).open_file(path)
+
+    def _choose_target(self) -> None:
+        self.open_page("Diagnosis")
+        self.picker.showPopup()
 
     def _choose_bundle(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Open a bundle", filter="Bundles (*.zip)")[0]:
-            self.open_path(path)
+        if path := ask_for_bundle(self):
+            self._open_bundle(path)
+
+    def _open_bundle(self, path: str) -> None:
+        self.open_page("Diagnosis")
+        open_bundle(self, path, lambda report: self.state.show_bundle(report, path))
 
     def _open_wizard(self, finding: Finding) -> None:
         from .wizard.dialog import FixWizard
@@ -116,11 +147,15 @@ class MainWindow(QMainWindow):
             self._stack.addWidget(self._pages[title])
         self._stack.setCurrentWidget(self._pages[title])
 
+    def _focus_page(self) -> None:
+        """A page that takes typing names the widget for it."""
+        page = self._pages[self.navigation.currentItem().text()]
+        (page.focusProxy() or self.navigation).setFocus()
+
     def _sidebar(self) -> QWidget:
         logo = QLabel()
         logo.setPixmap(QApplication.windowIcon().pixmap(30, 30))
         brand = row(logo, label("XPU Doctor", "title", wrap=False), None)
-        version = label(f"Version {__version__}", "muted")
         sidebar = panel(
             column(
                 brand,
@@ -128,13 +163,12 @@ class MainWindow(QMainWindow):
                 self.picker,
                 self.navigation,
                 self.menu_offer,
-                version,
-                spacing=10,
+                spacing=8,
                 margin=16,
             )
         )
         sidebar.setObjectName("sidebar")
-        sidebar.setFixedWidth(max(220, self.fontMetrics().averageCharWidth() * 30))
+        sidebar.setFixedWidth(self.fontMetrics().horizontalAdvance("Update the app menu") + 56)
         return sidebar
 
     def _add_menus(self) -> None:
@@ -156,7 +190,9 @@ class MainWindow(QMainWindow):
             action.setCheckable(True)
             action.setChecked(appearance == self._settings.value("appearance", "System"))
             group.addAction(action)
-        self.menuBar().addMenu("&Help").addAction("&Licences", self._show_licences)
+        help_menu = self.menuBar().addMenu("&Help")
+        help_menu.addAction("What the &words mean", QKeySequence("F1"), lambda: GlossaryDialog(self).open())
+        help_menu.addAction("&Licences", self._show_licences)
 
     def _show_licences(self) -> None:
         from .licences import LicencesDialog

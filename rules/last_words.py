@@ -19,5 +19,6 @@ def output_names_the_cause(snapshot: Snapshot) -> Iterator[Finding]:
         for suspect in clues_in(f"{trial.ending}\n{trial.ending.output}").suspects():
             certain = suspect.sign.severity == "problem" and suspect.sign.weight >= CERTAIN
             if certain and signatures()[suspect.rule].check not in TOLD_OTHERWISE:
-                yield suspect.as_finding(trials=[trial])
+                news = (each for each in suspect.evidence if not each.endswith(str(trial.ending)))
+                yield suspect._replace(evidence=tuple(news)).as_finding(trials=[trial])
                 break

@@ -16,6 +16,11 @@ from .sandboxes import sandbox_offer, sandbox_title
 from .walk import LAYERS, Step, listed, walk
 
 NO_CARD = "No Intel GPU was found in this computer"
+NOT_ON_THE_BUS = (
+    "A card shows here even with no driver installed. Check that it sits firmly in its slot and has its "
+    "power cables. An integrated GPU may be turned off in the firmware setup, and a virtual machine has "
+    "only the GPUs that are passed through to it."
+)
 LEVEL_ZERO_PARTS = ("l0-gpu-driver-missing", "l0-loader-missing", "flatpak-no-compute-runtime")
 
 
@@ -44,16 +49,15 @@ def gpu_disappears(snapshot: Snapshot) -> Iterator[Finding]:
             yield found if last.remedies is None else replace(found, remedies=last.remedies)
         elif card and not last.cause and listed(snapshot, None) and not listed(snapshot, card):
             title = f"Programs cannot see one of the GPUs, {card.name}"
-            wording = {"title": title, "summary": "They see another, and may use that without a word."}
+            summary, layer = "They see another, and may use that without a word.", LAYERS[last.name]
             yield finding(
                 "no-gpu",
                 severity,
                 _evidence(steps),
-                layer=LAYERS[last.name],
-                trials=(),
                 reproduced=True,
-                remedies=None,
-                **wording,
+                layer=layer,
+                title=title,
+                summary=summary,
             )
 
 
@@ -120,9 +124,16 @@ def no_gpu(snapshot: Snapshot) -> Iterator[Finding]:
         found = finding(
             "no-gpu", "problem", evidence, trials=trials, reproduced=True, layer=layer, title=title
         )
-        yield _in_sandbox(found, system) if layer == "hardware" and system.container else found
+        if layer == "hardware" and system.container:
+            found = _in_sandbox(found, system)
+        elif layer == "hardware" and off_the_bus:
+            found = replace(found, summary=NOT_ON_THE_BUS, remedies=())
+        yield found
     elif off_the_bus and not runtime:
-        yield finding("no-gpu", "note", evidence, title=NO_CARD, layer="hardware", remedies=())
+        title = "If this computer should have an Intel GPU, no driver is to blame"
+        yield finding(
+            "no-gpu", "note", evidence, title=title, summary=NOT_ON_THE_BUS, layer="hardware", remedies=()
+        )
 
 
 def _layer(step: Step, there: bool) -> Layer:

@@ -4,10 +4,13 @@ from typing import Literal, NamedTuple
 
 from ..core.facts.devices import Devices
 from ..core.facts.hardware import Gpus, KernelLog, System
+from ..core.facts.programs import Program
 from ..core.facts.software import AdapterChoice, Adapters, Libraries, Role
 from ..core.findings import LAYER_TITLES, Layer, Report
 from ..core.snapshot import Snapshot
+from ..core.target import Subject
 from ..core.trials import Trial
+from .sandboxes import sandbox_title
 
 LayerState = Literal["problem", "warning", "failed", "passed", "unchecked"]
 STATE_WORDS: dict[LayerState, str] = {
@@ -74,7 +77,7 @@ def _details(snapshot: Snapshot) -> dict[Layer, str]:
     kernel += sorted({f"GuC {version}" for version in log.guc_versions.values()}) if log else []
     driver = named(("Level Zero driver", "level-zero-driver")) or named(("OpenCL driver", "opencl-driver"))
     details: dict[Layer, list[str]] = {
-        "application": [snapshot.subject.label],
+        "application": _application(snapshot),
         "sycl": named(("oneAPI", "sycl")),
         "adapter": _adapter(snapshot),
         "loader": named(("Level Zero", "level-zero-loader"), ("OpenCL", "opencl-loader")),
@@ -83,6 +86,16 @@ def _details(snapshot: Snapshot) -> dict[Layer, str]:
         "hardware": [card.name for card in cards] or _listed_gpus(snapshot),
     }
     return {layer: " · ".join(parts) or "Not found" for layer, parts in details.items()}
+
+
+def _application(snapshot: Snapshot) -> list[str]:
+    subject, program, system = (
+        Subject(snapshot.subject.kind, snapshot.subject.path),
+        snapshot.get(Program),
+        snapshot.get(System),
+    )
+    name = subject.label if subject != Subject("shell") else program.path if program else "None chosen"
+    return [name, *([f"in {sandbox_title(system)}"] if system and system.container else [])]
 
 
 def _adapter(snapshot: Snapshot) -> list[str]:

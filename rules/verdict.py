@@ -31,6 +31,8 @@ def conclude(snapshot: Snapshot, findings: Sequence[Finding], rules_broken: bool
     gpus, runtime = snapshot.get(Gpus), has_runtime(snapshot)
     warnings = sum(each.severity == "warning" for each in findings)
     caveat = f", with {counted(warnings, 'warning')}" if warnings else ""
+    if warnings == 1 and any(each.rule == "fix-not-active" for each in findings):
+        caveat = ", when started with your fix"
     working = [trial for trial in snapshot.trials if trial.proves_work and trial.in_use]
     no_card = gpus is not None and not gpus.intel
     if rules_broken:
@@ -40,13 +42,13 @@ def conclude(snapshot: Snapshot, findings: Sequence[Finding], rules_broken: bool
             return "inconclusive", "No problem was found, but part of the setup could not be tried."
         return "healthy", f"Your GPU passed its trials{caveat}."
     if working and not runtime:
-        return "healthy", f"Your GPU works through OpenCL{caveat}; there is no oneAPI runtime here to check."
+        return "healthy", f"Your GPU works through OpenCL{caveat}; no oneAPI runtime is active to check."
     if snapshot.quick and runtime:
         return "healthy", f"No problem shows without running the GPU{caveat}."
     if no_card and not snapshot.gpu_works and not runtime:
         return "inconclusive", "No Intel GPU was found in this computer."
     if not runtime:
-        return "inconclusive", "No oneAPI runtime was found here, so the GPU could not be tried."
+        return "inconclusive", "No oneAPI runtime is active, so the GPU could not be tried."
     return "inconclusive", "No problem was found, but the GPU could not be tried."
 
 

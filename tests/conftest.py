@@ -56,7 +56,7 @@ def open_window(qtbot, qapp, enter):
         window = MainWindow()
         windows.append(window)
         window.show()
-        window.state.scan()
+        window.begin()
         if wait:
             qtbot.waitUntil(lambda: window.state.phase != "scanning", timeout=120_000)
         return window

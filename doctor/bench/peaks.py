@@ -20,7 +20,7 @@ LARGEST_PINNED = f"pinned, {byte_size(TRANSFER_SIZES[-1])}"
 LEAST_VRAM = 4 << 30
 BUSY_HOST = 80
 SLOW_CLOCK = 0.8
-NO_CAUSE = "No cause was found. Another program may be using the GPU."
+NO_CAUSE = "This is low, and no cause was found. Another program may be using the GPU."
 
 
 def appraised(

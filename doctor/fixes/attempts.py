@@ -103,6 +103,8 @@ def judge(plan: Plan, before: Report, snapshot: Snapshot) -> Attempt:
         return attempt(False, f"Your program {client.ending}.")
     for finding in after.findings:
         if finding.severity == "problem" and finding.rule not in others:
+            if finding.rule not in (each.rule for each in before.findings) and finding.symptoms:
+                return attempt(False, f"With it, another problem shows: {finding.title}.")
             return attempt(False, finding.evidence[0] if finding.trials else f"{finding.title}.")
     if not working and not client:
         if any(trial.ending.outcome == "skipped" for trial in snapshot.trials) or not (

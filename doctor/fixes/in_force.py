@@ -1,5 +1,7 @@
 """The fixes in force: which of them reach a target, how they stand, and taking them back."""
 
+import os
+import shutil
 from collections.abc import Sequence
 from threading import Event
 
@@ -7,7 +9,8 @@ from msgspec.structs import replace
 
 from ...core.errors import UserError
 from ...core.facts.fixes import FixStatus
-from ...core.host import WINDOWS
+from ...core.folders import APP
+from ...core.host import WINDOWS, command_line, native
 from ...core.knowledge import table
 from ...core.machine import Machine
 from ...core.target import Target
@@ -60,6 +63,16 @@ def status_of(fix: Fix) -> FixStatus:
     title = table("remedies").get(remedy, {}).get("title", remedy)
     usage = _waiting_for(fix) if fix.place.scope == "guided" else fix.usage
     return FixStatus(fix.id, remedy, title, fix.place.scope, usage, fix.applied, fix.rules, fix.staleness())
+
+
+def start_command(fix: Fix, own_program: str) -> str | None:
+    """What to type to get the fix. A double-clicked app need not be on PATH, so it is named in full then."""
+    if fix.place.scope == "app" and fix.edits:
+        return command_line([native(fix.edits[0].path)])
+    if fix.place.scope != "run" or not fix.plan.names:
+        return None
+    own = os.path.join(os.path.dirname(own_program), f"{APP}.exe") if WINDOWS else own_program
+    return f"{command_line([APP if shutil.which(APP) else os.path.abspath(own), 'run', '--'])} PROGRAM"
 
 
 def list_fixes() -> list[FixStatus]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,9 +29,18 @@ from .attempts import judge, run_trials, try_remedy
 from .check import as_started
 from .in_force import boot_id, current_fixes
 
+CONSENT_NEEDED = (NeedsConsent, NeedsDownload)
+
 
 class CheckFailed(Unavailable):
     """A fix did not work once applied, and has been rolled back."""
+
+
+class Menu(NamedTuple):
+    offers: list[Offer]
+    recommended: Offer | None
+    questions: dict[str, str]
+    """What the user must agree to first, by remedy."""
 
 
 class Proposal(NamedTuple):
@@ -67,34 +76,39 @@ class Treatment:
         found = next(offered, None) or offer(remedy)
         return replace(found, proven=attempt.proven, trial=attempt.why) if attempt else found
 
-    def recommended(self, offers: list[Offer]) -> Offer | None:
-        """The best proven one; else the best that is ready to apply; else the best guided one."""
-        ready = (
-            each
-            for each in offers
-            if each.proven is None and is_automatic(each.id) and not self.obstacle(each.id)
+    def menu(self, remedies: Iterable[str]) -> Menu:
+        """The best proven one is recommended; else the best that is ready to apply; else a guided one."""
+        offers = [self.offer(each) for each in dict.fromkeys(remedies)]
+        untried = (each.id for each in offers if each.proven is None and is_automatic(each.id))
+        obstacles = {remedy: self._obstacle(remedy) for remedy in untried}
+        candidates = (
+            *(each for each in offers if each.proven),
+            *(each for each in offers if each.id in obstacles and not obstacles[each.id]),
+            *(each for each in offers if each.steps),
         )
-        proven, guided = (each for each in offers if each.proven), (each for each in offers if each.steps)
-        return next(proven, None) or next(ready, None) or next(guided, None)
+        questions = {remedy: str(why) for remedy, why in obstacles.items() if isinstance(why, CONSENT_NEEDED)}
+        return Menu(offers, next(iter(candidates), None), questions)
 
     def plan(self, remedy: str, fix_id: int | None = None) -> Plan:
         """Raises Unavailable."""
         folder = journal.folder_of(fix_id or journal.next_id()).as_posix()
         return plan_for(remedy, Case(self.report.snapshot, self.target, Machine(), folder, self.choices))
 
-    def obstacle(self, remedy: str) -> Unavailable | None:
+    def _obstacle(self, remedy: str) -> Unavailable | None:
         try:
             self.plan(remedy)
         except Unavailable as why:
             return why
         return None
 
-    def needs_consent(self, remedy: str) -> bool:
-        return isinstance(self.obstacle(remedy), NeedsConsent | NeedsDownload)
+    def question(self, remedy: str) -> str | None:
+        """What the user must agree to before it can be tried."""
+        why = self._obstacle(remedy)
+        return str(why) if isinstance(why, CONSENT_NEEDED) else None
 
     def prove(self, remedy: str, watcher: Watcher) -> Offer:
         """Tries the remedy because the user asked, after a download if they have consented to one."""
-        if self.choices.consent and isinstance(self.obstacle(remedy), NeedsDownload):
+        if self.choices.consent and isinstance(self._obstacle(remedy), NeedsDownload):
             from ...remedies.download import download_loader
 
             download_loader(watcher.begin)

@@ -61,7 +61,12 @@ def target_for(subject: Subject, machine: Machine, cancel: Event | None = None) 
     path = absolute(named).removeprefix(machine.root) or "/"
     if subject.kind == "runtime":
         return _toolkit_target(machine, path, env, cancel)
-    return (_python_target if subject.kind == "python" else _app_target)(machine, path, env)
+    make = _python_target if subject.kind == "python" else _app_target
+    if subject.within is None:
+        return make(machine, path, env)
+    start = target_for(subject.within, machine, cancel)
+    target = make(machine, path, start.env)
+    return replace(target, subject=replace(target.subject, within=start.subject))
 
 
 def command_target(argv: Sequence[str], env: Mapping[str, str]) -> Target:
@@ -73,6 +78,13 @@ def command_target(argv: Sequence[str], env: Mapping[str, str]) -> Target:
     except UserError:
         target = None
     return replace(target or _environment_target(machine, env), client=tuple(argv))
+
+
+def can_be_a_target(path: str) -> bool:
+    """Whether it is a folder, a program, a library or a script."""
+    start = Machine().read_bytes(path, 4) or b""
+    is_script = path.lower().endswith((".py", ".sh", ".bat", ".cmd"))
+    return os.path.isdir(path) or is_script or start.startswith((b"\x7fELF", b"MZ", b"#!"))
 
 
 def subject_at(path: str) -> Subject:

@@ -1,13 +1,15 @@
 """Steps 4 and 5: the exact change, then what its check showed."""
 
-from PySide6.QtGui import QColor, QFontDatabase, QSyntaxHighlighter
+import sys
+
+from PySide6.QtGui import QColor, QSyntaxHighlighter
 from PySide6.QtWidgets import QPlainTextEdit
 
 from ...core.text import plain
-from ...doctor.fixes.in_force import status_of
+from ...doctor.fixes.in_force import start_command, status_of
 from ...doctor.fixes.treatment import Applied, Proposal, Treatment
 from ..theme import colours
-from ..widgets import STRETCH, card, column, label
+from ..widgets import STRETCH, card, column, fixed_font, label
 from .step import Draft, Step, copyable
 
 PROMISE = "Once applied, it is checked in a fresh process. If that check fails, it is rolled back."
@@ -34,7 +36,7 @@ class ChangeStep(Step):
         self._treatment, self._fix = treatment, proposal.fix
         self.diff = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.diff.setAccessibleName("The exact change")
-        self.diff.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.diff.setFont(fixed_font())
         self._colours = DiffColours(self.diff.document())
         self.diff.setPlainText(
             f"Nothing: it is in force as fix {proposal.already.id}."
@@ -72,7 +74,12 @@ class DoneStep(Step):
             "headline",
             "" if guided else "good",
         )
-        usage = card(label("What to do now", "strong"), copyable(status_of(applied.fix).usage))
+        command = start_command(applied.fix, sys.argv[0])
+        usage = card(
+            label("What to do now", "strong"),
+            label(status_of(applied.fix).usage),
+            *([copyable(command)] if command else []),
+        )
         undo = label("You can take it back at any time, on the Fixes page.", "muted")
         self.setLayout(column(self.headline, label(applied.check), usage, undo, STRETCH, spacing=12))
 

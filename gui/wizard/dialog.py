@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
 from ...core.findings import Finding
-from ...core.text import plain
 from ...doctor.progress import Watcher
 from ..jobs import Job
 from ..state import AppState
@@ -40,6 +40,7 @@ class FixWizard(QDialog):
         self._state = state
         self._steps: list[Step] = []
         self._job: Job | None = None
+        self._closing = False
         self._then: Callable[[Any], None] = lambda _: None
         self.draft = Draft(state, finding, self.work, self.go_to, self.update_buttons)
 
@@ -103,11 +104,17 @@ class FixWizard(QDialog):
     def reject(self) -> None:
         """Stops the job, if there is one; a fix that is half applied is rolled back."""
         if self._job:
+            self._say("Stopping")
             self._job.cancel()
         elif self.step.final:
             self.accept()
         else:
             super().reject()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Where a job is running, the wizard closes once that has stopped."""
+        self._closing = self.busy
+        super().closeEvent(event)
 
     def _back(self) -> None:
         self._steps.pop().deleteLater()
@@ -125,14 +132,14 @@ class FixWizard(QDialog):
             styled(name, "badge", "accent" if number == self.step.number else "muted")
         self.status.clear()
         self.update_buttons()
-        self.next_button.setFocus()
+        (self.next_button if self.step.ready() else self.step).setFocus()
 
     def _say(self, activity: str) -> None:
         styled(self.status, "muted")
         self.status.setText(f"{activity}…")
 
     def _end_job(self, text: str) -> None:
-        self._job = None
+        self._job, self._closing = None, False
         styled(self.status, tone="problem")
         self.status.setText(text)
         self.update_buttons()
@@ -142,7 +149,10 @@ class FixWizard(QDialog):
         self._then(result)
 
     def _on_failure(self, error: Exception) -> None:
-        self._end_job(plain(str(error)))
+        self._end_job(str(error))
 
     def _on_cancel(self) -> None:
+        closing = self._closing
         self._end_job("Stopped. Nothing was changed.")
+        if closing:
+            self.reject()

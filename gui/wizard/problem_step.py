@@ -2,7 +2,7 @@
 
 from ...core.facts.fixes import Fixes
 from ...core.machine import Machine
-from ...doctor.fixes.treatment import Treatment
+from ...doctor.fixes.treatment import Menu, Treatment
 from ...doctor.progress import Watcher
 from ...doctor.scan import scan
 from ...doctor.targets.commands import parse_command, with_command
@@ -36,7 +36,7 @@ class ProblemStep(Step):
         draft, text, report = self.draft, self.command.text(), self.draft.state.report
 
         def examine(watcher: Watcher) -> Treatment:
-            target = draft.state.target()
+            target = draft.state.target(watcher)
             draft.command = parse_command(text, target)
             target = with_command(target, draft.command)
             # Remedies are judged against the target as it is without our other fixes.
@@ -44,4 +44,8 @@ class ProblemStep(Step):
                 return Treatment(report, target)
             return Treatment(scan(target, Machine(), watcher, confirmed=True, bare=True), target)
 
-        draft.work(examine, lambda treatment: draft.go_to(RemedyStep(draft, treatment)))
+        def weigh(watcher: Watcher) -> tuple[Treatment, Menu]:
+            treatment = examine(watcher)
+            return treatment, treatment.menu(each.id for each in draft.finding.remedies)
+
+        draft.work(weigh, lambda weighed: draft.go_to(RemedyStep(draft, *weighed)))

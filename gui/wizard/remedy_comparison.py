@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QWidget
 
 from ...core.findings import Report
 from ...core.target import Target
-from ...core.text import plain
 from ...doctor.progress import Watcher
 from ...remedies.plan import Choices
 from ..jobs import Job
@@ -57,10 +56,10 @@ class RemedyComparison(QWidget):
         self.measure_button.setVisible(job is None)
         self.stop_button.setVisible(job is not None)
         self._bar.setVisible(job is not None)
-        self.status.setText(plain(status))
+        self.status.setText(status)
 
     def _on_activity(self, text: str) -> None:
-        self.status.setText(plain(f"{text}…"))
+        self.status.setText(f"{text}…")
 
     def _on_success(self, run: "Run") -> None:
         from ...doctor.bench.comparing import comparison_of

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QButtonGroup, QFileDialog, QFrame, QGridLayout, QRadioButton
 
 from ...core.findings import Offer
-from ...doctor.fixes.treatment import Treatment
+from ...doctor.fixes.treatment import Menu, Treatment
 from ...doctor.progress import Watcher
 from ...remedies.catalog import is_automatic
 from ...remedies.guidance import commands_for
@@ -18,17 +18,17 @@ from .scope_step import ScopeStep
 from .step import Draft, Step, copyable, field
 
 COLUMNS = 2
+PICK_ONE = "None is proven yet. Pick one, and it is tried before anything is changed."
+NONE_HELPS = "No remedy helped here. Close this, and the Report page writes the bug report for you."
 
 
 class RemedyStep(Step):
     number = 1
 
-    def __init__(self, draft: Draft, treatment: Treatment) -> None:
+    def __init__(self, draft: Draft, treatment: Treatment, menu: Menu) -> None:
         super().__init__(draft)
-        self._treatment = treatment
-        self._remedies = [each.id for each in draft.finding.remedies]
+        self._treatment, self._menu = treatment, menu
         self._chosen: str | None = None
-        self._consent: set[str] = set()
         self._group = QButtonGroup(self)
         self.choices: dict[str, QRadioButton] = {}
         self.selector = field("Device selector", "Leave empty for the discrete GPU, or write level_zero:1")
@@ -36,8 +36,12 @@ class RemedyStep(Step):
         self.setLayout(column(label("Choose a remedy", "headline"), self._content, STRETCH, spacing=12))
         self._refresh()
 
+    @property
+    def _remedies(self) -> list[str]:
+        return [each.id for each in self._menu.offers]
+
     def action(self) -> str:
-        return "&Agree and try it" if self._chosen in self._consent else "&Next"
+        return "&Agree and try it" if self._chosen in self._menu.questions else "&Next"
 
     def ready(self) -> bool:
         return self._chosen is not None
@@ -48,27 +52,28 @@ class RemedyStep(Step):
         if not is_automatic(remedy):
             self.draft.go_to(GuideStep(self.draft, treatment, treatment.offer(remedy)))
             return
-        choices = replace(treatment.choices, consent=remedy in self._consent or treatment.choices.consent)
+        choices = replace(
+            treatment.choices, consent=remedy in self._menu.questions or treatment.choices.consent
+        )
         choices = replace(choices, selector=self.selector.text().strip() or None)
         settled = treatment.offer(remedy).proven and choices == treatment.choices
         treatment.choices = choices
 
-        def prove(watcher: Watcher) -> Plan | None:
+        def prove(watcher: Watcher) -> tuple[Menu, Plan | None]:
             failed = not settled and treatment.prove(remedy, watcher).proven is False
-            return None if failed else treatment.plan(remedy)
+            return treatment.menu(self._remedies), None if failed else treatment.plan(remedy)
 
-        self.draft.work(prove, self._on_tried)
+        self.draft.work(prove, lambda tried: self._on_tried(*tried))
 
-    def _on_tried(self, plan: Plan | None) -> None:
+    def _on_tried(self, menu: Menu, plan: Plan | None = None) -> None:
+        self._menu = menu
         self._refresh()
         self.draft.changed()
         if plan:
             self.draft.go_to(ScopeStep(self.draft, self._treatment, plan))
 
     def _refresh(self) -> None:
-        treatment = self._treatment
-        offers = [treatment.offer(each) for each in self._remedies]
-        recommended = treatment.recommended(offers)
+        treatment, (offers, recommended, _) = self._treatment, self._menu
         if self._chosen is None or treatment.offer(self._chosen).proven is False:
             self._chosen = recommended.id if recommended else None
         self.selector.setParent(None)
@@ -78,6 +83,9 @@ class RemedyStep(Step):
         for number, offer in enumerate(offers):
             grid.addWidget(self._card(offer, offer == recommended), *divmod(number, COLUMNS))
             grid.setColumnStretch(number % COLUMNS, 1)
+        if self._chosen is None:
+            can_choose = any(each.isEnabled() for each in self.choices.values())
+            fill(self._content, label(PICK_ONE if can_choose else NONE_HELPS, "muted"))
         fill(self._content, grid)
         if "patched-adapter" in self._remedies:
             fill(
@@ -99,11 +107,7 @@ class RemedyStep(Step):
         choice.setChecked(offer.id == self._chosen)
         choice.setEnabled(offer.proven is not False or offer.id == "select-device")
         choice.toggled.connect(partial(self._choose, offer.id))
-        trial = offer.trial
-        self._consent.discard(offer.id)
-        if offer.proven is None and is_automatic(offer.id) and self._treatment.needs_consent(offer.id):
-            self._consent.add(offer.id)
-            trial = str(self._treatment.obstacle(offer.id))
+        trial = self._menu.questions.get(offer.id, offer.trial)
         tags = row(proof_badge(offer), *([badge("Recommended", "accent")] if recommended else []), STRETCH)
         lines = [label(text, role) for text, role in ((trial, ""), (offer.cost, "muted")) if text]
         layout = column()
@@ -121,11 +125,17 @@ class RemedyStep(Step):
             self.draft.changed()
 
     def _choose_adapter(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Choose the adapter that you built")[0]:
-            self._treatment.choices = replace(self._treatment.choices, adapter=path)
-            self._remedies = list(dict.fromkeys([*self._remedies, "own-adapter"]))
-            self.draft.work(partial(self._treatment.prove, "own-adapter"), self._on_adapter_tried)
+        if not (path := QFileDialog.getOpenFileName(self, "Choose the adapter that you built")[0]):
+            return
+        treatment = self._treatment
+        treatment.choices = replace(treatment.choices, adapter=path)
 
-    def _on_adapter_tried(self, offer: Offer) -> None:
-        self._chosen = offer.id
-        self._on_tried(None)
+        def prove(watcher: Watcher) -> Menu:
+            treatment.prove("own-adapter", watcher)
+            return treatment.menu([*self._remedies, "own-adapter"])
+
+        self.draft.work(prove, self._on_adapter_tried)
+
+    def _on_adapter_tried(self, menu: Menu) -> None:
+        self._chosen = "own-adapter"
+        self._on_tried(menu)

@@ -13,6 +13,11 @@ from ..widgets import STRETCH, card, column, disclosure, fill, label, panel
 from .change_step import ChangeStep
 from .step import Draft, Step, copyable, field
 
+WHOM = {
+    "run": "You start your program from a terminal, with “xpu-doctor run --” before its command.",
+    "user": "A few lines are added to your shell's start-up files, or to your variables on Windows.",
+}
+
 
 class ScopeStep(Step):
     number = 2
@@ -35,6 +40,7 @@ class ScopeStep(Step):
             choice.setEnabled(bool(place) or can_ask)
             choice.setChecked(scope == default)
             detail = " ".join(place.command) or place.prefix or place.service if place else why_not
+            detail = detail or WHOM.get(scope, "")
             below = column(asks[scope] if can_ask else label(detail, "muted"))
             below.setContentsMargins(24, 0, 0, 8)
             fill(rows, choice, below)

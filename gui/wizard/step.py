@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtGui import QFontDatabase, QGuiApplication
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
 from ...core.findings import Finding
 from ...core.text import plain
 from ...doctor.progress import Watcher
 from ..state import AppState
-from ..widgets import button, label, row
+from ..widgets import button, fixed_font, label, row
 
 
 @dataclass
@@ -52,7 +52,7 @@ def field(name: str, example: str) -> QLineEdit:
 
 def copyable(text: str) -> QHBoxLayout:
     shown = label(text)
-    shown.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    shown.setFont(fixed_font())
     line = row(shown, button("Copy", lambda: QGuiApplication.clipboard().setText(plain(text))))
     line.setStretch(0, 1)
     return line

@@ -9,7 +9,6 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QWidget
 
-from ...core.text import plain
 from ...doctor.bench.runs import Trace
 from ..theme import colours
 from ..widgets import clear, column, fill, label, row, styled
@@ -21,8 +20,8 @@ SERIES_COLOURS = ("#2f7df6", "#e8710a", "#12a067", "#b557d6", "#d6447c", "#0fa3b
 SENSORS = {
     "clock_mhz": ("Clock", "{:,.0f} MHz"),
     "watts": ("Power", "{:,.0f} W"),
-    "celsius": ("Temperature", "{:.0f} °C"),
-    "memory_gib": ("Memory in use", "{:.2f} GiB"),
+    "celsius": ("Heat", "{:.0f} °C"),
+    "memory_gib": ("Memory", "{:.2f} GiB"),
     "host_load": ("Host load", "{:.0f}%"),
 }
 SENSOR_HEIGHT = 36
@@ -105,7 +104,7 @@ class Charts(QWidget):
         """The sensors' captions give the readings of the last curve."""
         self._curves = curves
         title = f"{figure}, {curves[0].trace.unit} over seconds" if curves else "Throughput"
-        self.throughput.title.setText(plain(title))
+        self.throughput.title.setText(title)
         self.throughput.draw(curves)
         self._show_legend(curves)
         self._stale += [field for field in SENSORS if field not in self._stale]
@@ -149,7 +148,7 @@ class Charts(QWidget):
             f"Throttled for {len(throttled) / len(points):.0%} of the time: {reasons}." if throttled else ""
         )
         if text != self.throttling.text():
-            self.throttling.setText(plain(text))
+            self.throttling.setText(text)
             styled(self.throttling, tone="warning")
         self.throttling.setVisible(bool(text))
 

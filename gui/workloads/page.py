@@ -56,6 +56,12 @@ class WorkloadPage(QWidget):
         self.fixes_button = _menu_button("&Before and after", self._list_fixes)
         self.overlay_button = _menu_button("&Overlay", self._list_saved_runs)
         self.export_button = _menu_button("&Export", self._list_formats)
+        for widget, text in (
+            (self.adapters_button, "Measures oneAPI's two Level Zero adapters in turn."),
+            (self.fixes_button, "Measures with and without one of your fixes, in turn."),
+            (self.overlay_button, "Lays an earlier run over this one."),
+        ):
+            widget.setToolTip(text)
         heading = row(
             label("Workloads", "headline", wrap=False),
             None,
@@ -166,7 +172,7 @@ class WorkloadPage(QWidget):
 
         def work(watcher: Watcher) -> None:
             with gpu_session(watcher.cancel, confirmed) as supervisor:
-                series = plan(with_its_fixes(self._state.target()), snapshot, supervisor, watcher)
+                series = plan(with_its_fixes(self._state.target(watcher)), snapshot, supervisor, watcher)
                 bench(
                     run,
                     series,
@@ -198,11 +204,11 @@ class WorkloadPage(QWidget):
         self._state.fix_requested.emit(finding)
 
     def _say(self, text: str, tone: str = "") -> None:
-        self.status.setText(plain(text))
+        self.status.setText(text)
         styled(self.status, "strong" if tone else "muted", tone)
 
     def _on_activity(self, text: str) -> None:
-        self.status.setText(plain(f"{text}…"))
+        self.status.setText(f"{text}…")
 
     def _on_success(self) -> None:
         run = self.view.run
@@ -227,7 +233,7 @@ class WorkloadPage(QWidget):
             fixes = comparing.comparable_fixes()
         except (UserError, OSError) as error:
             fixes = []
-            self._show_error(error)
+            show_error(self, error)
         for fix in fixes:
             menu.addAction(f"Fix {fix.id}: {offer(fix.plan.remedy).title}", partial(self._compare_fix, fix))
         if not fixes:
@@ -261,13 +267,10 @@ class WorkloadPage(QWidget):
 
     def _in_background(self, work: Callable[[], object], then: Callable[..., None] | None = None) -> None:
         job = Job(lambda _: work())
-        job.failed.connect(self._show_error)
+        job.failed.connect(partial(show_error, self))
         if then:
             job.succeeded.connect(then)
         job.start()
-
-    def _show_error(self, error: Exception) -> None:
-        show_error(self, str(error))
 
 
 def _menu_button(text: str, fill_menu: Callable[[QMenu], None]) -> QPushButton:

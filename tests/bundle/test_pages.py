@@ -1,9 +1,10 @@
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QLabel, QMessageBox, QPushButton
 
 from support.bundles import PASSED, machine, members, saved
+from support.window import drop
 from xpu_doctor.core.facts.programs import ProgramRun
 from xpu_doctor.core.trials import Ending, Trial
 from xpu_doctor.doctor.history import with_history
@@ -19,20 +20,6 @@ def window(open_window, bare_env):
 def show_live(window, snapshot):
     window.state.report = diagnose(snapshot)
     window.state.changed.emit()
-
-
-def drop(window, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path))])
-    window.dropEvent(
-        QDropEvent(
-            QPointF(),
-            Qt.DropAction.CopyAction,
-            data,
-            Qt.MouseButton.LeftButton,
-            Qt.KeyboardModifier.NoModifier,
-        )
-    )
 
 
 def private_run():

@@ -3,29 +3,11 @@
 import shlex
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QPushButton
+from PySide6.QtWidgets import QLabel
 
 from support.command import XPU_DOCTOR, doctor
 from support.systems import write
-from xpu_doctor.gui.wizard.dialog import FixWizard
-
-
-def open_wizard(qtbot, window):
-    def fix_buttons():
-        return [
-            each for each in window.findChildren(QPushButton) if each.text() == "Fix…" and each.isVisible()
-        ]
-
-    qtbot.waitUntil(lambda: bool(fix_buttons()))
-    qtbot.mouseClick(fix_buttons()[0], Qt.MouseButton.LeftButton)
-    return window.findChild(FixWizard)
-
-
-def advance(qtbot, wizard):
-    qtbot.mouseClick(wizard.next_button, Qt.MouseButton.LeftButton)
-    qtbot.waitUntil(lambda: not wizard.busy, timeout=120_000)
-    return wizard.step
+from support.window import advance, open_wizard
 
 
 def test_a_crash_is_fixed_in_five_clicks_and_undone_in_one(qtbot, stage, open_window, capsys):

@@ -97,5 +97,5 @@ def test_the_window_offers_the_entry_until_it_is_there(open_window, bare_env, qt
 
 def test_the_help_menu_shows_the_licence(open_window, bare_env):
     window = open_window(bare_env, wait=False)
-    window.menuBar().actions()[-1].menu().actions()[0].trigger()
+    window.menuBar().actions()[-1].menu().actions()[-1].trigger()
     assert "MIT" in window.findChild(LicencesDialog).text.toPlainText()

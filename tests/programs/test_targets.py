@@ -3,13 +3,13 @@ import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtCore import Qt
 
 from lab import parts
 from support.command import doctor, scan
 from support.programs import linked_copy, program, python_environment, toolkit
 from support.systems import write
+from support.window import drop
 from xpu_doctor.core.target import Subject
 from xpu_doctor.doctor.targets.naming import command_target, subject_at
 
@@ -154,17 +154,7 @@ def test_the_picker_offers_what_was_found_and_takes_a_dropped_program(open_windo
     qtbot.waitUntil(lambda: state.phase == "done", timeout=60_000)
     assert "wrong-torch-build" in [each.rule for each in state.report.findings]
 
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(parts.cache_client("2025.3.3")))])
-    window.dropEvent(
-        QDropEvent(
-            QPointF(),
-            Qt.DropAction.CopyAction,
-            data,
-            Qt.MouseButton.LeftButton,
-            Qt.KeyboardModifier.NoModifier,
-        )
-    )
+    drop(window, parts.cache_client("2025.3.3"))
     qtbot.waitUntil(lambda: state.phase == "done", timeout=60_000)
     assert state.report.snapshot.subject.kind == "app"
     assert "cache-client" in picker.currentText()

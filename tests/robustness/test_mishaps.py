@@ -10,11 +10,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from support.command import doctor, processes_of, scan
+from support.command import doctor, scan
 from support.systems import add_gpu, shared_library, write
 from xpu_doctor.core.linking.linker import Linker
 from xpu_doctor.core.machine import Machine
-from xpu_doctor.gui.wizard.dialog import FixWizard
 from xpu_doctor.native.supervisor import Supervisor
 
 ODDITIES = {
@@ -133,32 +132,6 @@ def test_the_dependency_walk_survives_any_damage_to_a_library(library, tmp_path,
     if loaded := Linker(Machine(), {}).load(str(damaged)):
         assert all(fault.needed_by for fault in loaded.faults())
         assert len(loaded.elf.text()) <= 2 * len(content)
-
-
-def test_closing_the_window_during_a_scan_leaves_no_process_and_no_question(qtbot, stage, open_window):
-    env = stage(fault="hang").env
-    window, activities = open_window(env, wait=False), []
-    window.state.activity.connect(activities.append)
-    qtbot.waitUntil(lambda: any(each.startswith("Trying") for each in activities), timeout=60_000)
-    window.close()
-    assert not processes_of(env)
-    assert scan(env=env | {"LAB_FAULT": ""})["verdict"] == "healthy"
-
-
-def test_closing_the_window_during_a_fix_rolls_it_back(qtbot, stage, open_window):
-    env = stage("selector-matches-nothing").env
-    started = Path(env["HOME"], "started")
-    profile = write(Path(env["HOME"], ".profile"), f"touch {started}; sleep 600\n")
-    window = open_window(env)
-    window.state.fix_requested.emit(window.state.report.findings[0])
-    wizard = window.findChild(FixWizard)
-    for _ in range(4):
-        qtbot.waitUntil(lambda: not wizard.busy, timeout=60_000)
-        wizard.next_button.click()
-    qtbot.waitUntil(started.exists, timeout=60_000)
-    window.close()
-    assert profile.read_text() == f"touch {started}; sleep 600\n"
-    assert not processes_of(env)
 
 
 def test_run_adds_nothing_to_the_programs_environment(tmp_path):

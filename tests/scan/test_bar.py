@@ -88,7 +88,7 @@ def test_no_intel_gpu_and_no_oneapi_are_each_said_in_a_sentence(tmp_path, bare_e
     )
     add_gpu(tmp_path / "root")
     assert scan("--root", tmp_path / "root", env=bare_env)["headline"].startswith(
-        "No oneAPI runtime was found"
+        "No oneAPI runtime is active"
     )
 
 

@@ -4,15 +4,12 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QLabel, QPushButton
+from PySide6.QtWidgets import QLabel
 
 from support.systems import write
+from support.window import texts
 from xpu_doctor.gui import theme
 from xpu_doctor.gui.finding_card import FindingCard
-
-
-def texts(widget):
-    return [label.text() for label in widget.findChildren(QLabel) if label.isVisible()]
 
 
 def test_it_scans_by_itself_and_shows_the_verdict_the_layer_and_the_cures(qtbot, stage, open_window):
@@ -22,7 +19,7 @@ def test_it_scans_by_itself_and_shows_the_verdict_the_layer_and_the_cures(qtbot,
         "loader"
     ]
     assert "1.28.2" in page.stack.rows["loader"][1].text()
-    qtbot.waitUntil(lambda: texts(page).count("✓ Proven here") == 3)
+    qtbot.waitUntil(lambda: texts(page).count("✓ Proven") == 3)
     assert "libze_loader" not in Path("/proc/self/maps").read_text()
 
 
@@ -57,17 +54,6 @@ def test_facts_can_be_searched_and_copied_and_null_functions_are_marked(qtbot, s
         "ZE_extension_record_replay_graph 1.0",
         "  zeCommandListIsGraphCaptureEnabledExt  ✓ resolves  ✗ null",
     ]
-
-
-def test_a_scan_without_a_problem_leads_on(qtbot, stage, open_window):
-    window = open_window(stage().env)
-
-    def buttons():
-        return {each.text(): each for each in window.findChildren(QPushButton) if each.isVisible()}
-
-    qtbot.waitUntil(lambda: "&Explain an error" in buttons())
-    buttons()["&Explain an error"].click()
-    assert window.navigation.currentItem().text() == "Explain an error"
 
 
 def test_text_from_the_machine_stays_text(qtbot, bare_env, open_window):

@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QPushButton, QTreeWidget, QTreeWidgetItemIterator
 
 from xpu_doctor.doctor.bench.runs import open_run, saved_runs
+from xpu_doctor.doctor.progress import Watcher
 from xpu_doctor.gui.wizard.remedy_comparison import RemedyComparison
 from xpu_doctor.remedies.plan import Choices
 
@@ -107,7 +108,9 @@ def test_with_no_device_there_is_nothing_to_press(qtbot, open_window, bare_env):
 def test_the_wizard_s_comparison_measures_each_remedy(qtbot, open_window, stage, monkeypatch):
     monkeypatch.setattr("xpu_doctor.doctor.bench.comparing.TELLING", ("launch",))
     state = open_window(stage(opencl="gpu").env).state
-    widget = RemedyComparison(state.report, state.target(), ["v1-adapter", "opencl-backend"], Choices())
+    widget = RemedyComparison(
+        state.report, state.target(Watcher()), ["v1-adapter", "opencl-backend"], Choices()
+    )
     qtbot.addWidget(widget)
     widget.show()
     widget.measure_button.click()

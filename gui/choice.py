@@ -1,0 +1,58 @@
+"""A drop-down list whose entries may be far longer than it is wide."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QListView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionComboBox,
+    QStylePainter,
+)
+
+from ..core.text import plain
+
+DETAIL = "  ·  "
+"""What follows this in an entry is shown only in the open list."""
+WIDEST_LIST = 900
+ARROW_AND_PADDING = 48
+
+
+class Choice(QComboBox):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setView(QListView())
+        self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
+        self.setMaxVisibleItems(10)
+        self.view().setTextElideMode(Qt.TextElideMode.ElideMiddle)
+
+    def set_entries(self, entries: Iterable[str]) -> None:
+        was_open = self.view().isVisible()
+        self.clear()
+        self.addItems([*map(plain, entries)])
+        if was_open:
+            Choice.showPopup(self)
+
+    def showPopup(self) -> None:
+        self.view().ensurePolished()
+        room = self.window().width() - self.mapTo(self.window(), self.rect().topLeft()).x() - 16
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 40, WIDEST_LIST, room))
+        super().showPopup()
+
+    def wheelEvent(self, e: QWheelEvent) -> None:
+        """A choice starts a scan, so scrolling past it must not make one."""
+        e.ignore()
+
+    def paintEvent(self, e: QPaintEvent) -> None:
+        option, painter = QStyleOptionComboBox(), QStylePainter(self)
+        self.initStyleOption(option)
+        text = self.currentText().partition(DETAIL)[0] or self.placeholderText()
+        room = self.width() - ARROW_AND_PADDING
+        option.currentText = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+        painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+        painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)

@@ -1,0 +1,150 @@
+"""From a double-click, which brings none of a shell's variables, to an answer."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from support.command import XPU_DOCTOR, doctor, scan, severities
+from support.systems import write
+from support.window import PATIENCE, advance, buttons, drop, open_wizard, press, scanned, texts
+from xpu_doctor.core.findings import LAYER_TITLES
+from xpu_doctor.core.knowledge import table
+from xpu_doctor.core.plugins import discover
+from xpu_doctor.core.target import Subject
+from xpu_doctor.gui.glossary import GlossaryDialog
+from xpu_doctor.gui.window import PAGES
+from xpu_doctor.probes.engine import Probe
+
+
+@pytest.fixture
+def llama(stage):
+    """A SYCL program that finds its runtime only after setvars.sh, on a machine with the graph crash."""
+    staged = stage("graph-crash")
+    home = Path(staged.env["HOME"])
+    toolkit = home / "intel/oneapi"
+    write(toolkit / "setvars.sh", f"export LD_LIBRARY_PATH={staged.runtime}/lib:$LD_LIBRARY_PATH\n")
+    (toolkit / "compiler").mkdir()
+    (toolkit / "compiler/latest").symlink_to(staged.runtime)
+    return staged, toolkit, shutil.copy(staged.cache_client[0], home / "llama-cli")
+
+
+def test_the_first_scan_offers_the_runtimes_that_it_did_not_examine(qtbot, open_window, llama):
+    staged, toolkit, _ = llama
+    window = open_window(staged.system_env)
+    press(qtbot, window, "Examine")
+    assert scanned(qtbot, window).findings[0].rule == "graph-capture-crash"
+    assert window.state.subject == Subject("runtime", str(toolkit))
+
+
+def test_a_program_that_is_started_after_setvars_is_examined_and_fixed_so(qtbot, open_window, llama):
+    staged, toolkit, program = llama
+    window = open_window(staged.system_env)
+    drop(window, program)
+    assert scanned(qtbot, window).findings[0].rule == "runtime-not-activated"
+    press(qtbot, window, "Examine")
+    assert scanned(qtbot, window).findings[0].rule == "graph-capture-crash"
+    assert str(toolkit) in window.open_page("Diagnosis").start_picker.choice.currentText()
+    wizard = open_wizard(qtbot, window)
+    for _ in range(4):
+        advance(qtbot, wizard)
+    launcher = f"{staged.env['HOME']}/.local/bin/llama-cli-fixed"
+    assert launcher in texts(wizard)
+    wizard.next_button.click()
+    assert scanned(qtbot, window).headline == "Your GPU passed its trials, when started with your fix."
+    from_the_menu = {name: value for name, value in staged.env.items() if name != "LD_LIBRARY_PATH"}
+    assert staged.oracle(from_the_menu, [launcher]) == "ok"
+
+
+def test_the_command_line_starts_a_program_from_a_toolkit_or_a_login(llama):
+    staged, toolkit, program = llama
+    env = staged.system_env | {"SHELL": "/bin/sh"}
+    write(Path(env["HOME"], ".profile"), f". {toolkit}/setvars.sh\n")
+    assert "graph-capture-crash" not in severities(scan("--quick", "--app", program, env=env))
+    for start in (["--runtime", toolkit], ["--login-shell"]):
+        document = scan("--app", program, *start, env=env)
+        assert severities(document) == {"graph-capture-crash": "problem"}
+        assert document["target"]["within"]["path"] in (str(toolkit), "/bin/sh")
+    refused = doctor("scan", "--pid", os.getpid(), "--login-shell", env=env)
+    assert (refused.returncode, "its own variables" in refused.stderr) == (2, True)
+
+
+def test_a_remedy_that_uncovers_another_problem_names_it(llama):
+    staged, _, program = llama
+    result = doctor("fix", "use-runtime", "--app", program, "--yes", env=staged.system_env)
+    assert "another problem shows: SYCL programs crash because" in " ".join(result.stdout.split())
+
+
+def test_a_fix_for_run_names_the_app_in_full_where_it_is_not_on_the_path(
+    qtbot, stage, open_window, monkeypatch
+):
+    monkeypatch.setattr(sys, "argv", [XPU_DOCTOR])
+    wizard = open_wizard(qtbot, open_window(stage("graph-crash").env))
+    for _ in range(4):
+        advance(qtbot, wizard)
+    assert f"{XPU_DOCTOR} run -- PROGRAM" in texts(wizard)
+
+
+@pytest.mark.parametrize(
+    ("setup", "action", "page"),
+    [
+        ("healthy-new-loader", "Measure the GPU's speed", "Workloads"),
+        ("healthy-new-loader", "Explain an error", "Explain an error"),
+        ("wrong-results", "Write the bug report", "Report"),
+    ],
+)
+def test_every_verdict_leads_on(qtbot, stage, open_window, setup, action, page):
+    window = open_window(stage(setup).env)
+    press(qtbot, window, action)
+    assert window.navigation.currentItem().text() == page
+
+
+def test_a_scan_that_cannot_run_leads_on(qtbot, bare_env, open_window, tmp_path):
+    window = open_window(bare_env)
+    drop(window, tmp_path)
+    qtbot.waitUntil(lambda: bool(buttons(window, "Choose another program")), timeout=PATIENCE)
+    assert any("holds no oneAPI runtime" in text for text in texts(window))
+
+
+def test_a_dropped_log_is_explained_and_a_pipe_is_refused(qtbot, bare_env, open_window, tmp_path):
+    window = open_window(bare_env)
+    drop(window, write(tmp_path / "crash.log", "Required aspect fp64 is not supported on the device\n"))
+    assert window.navigation.currentItem().text() == "Explain an error"
+    page = window.open_page("Explain an error")
+    qtbot.waitUntil(lambda: page.report is not None, timeout=PATIENCE)
+    assert page.report.findings[0].rule == "fp64-unsupported"
+    os.mkfifo(tmp_path / "pipe")
+    drop(window, tmp_path / "pipe")
+    qtbot.waitUntil(lambda: "Not a regular file" in page.headline.text(), timeout=PATIENCE)
+
+
+def test_a_page_that_takes_typing_gets_the_keyboard(bare_env, open_window):
+    window = open_window(bare_env)
+    page = window.open_page("Explain an error")
+    assert window.focusWidget() is page.box
+    window.open_page("Diagnosis")
+    assert window.focusWidget() is window.navigation
+
+
+def test_every_page_fits_a_small_screen_at_150_percent(qtbot, stage, open_window):
+    window = open_window(stage("graph-crash").env)
+    pages = {title: window.open_page(title) for title in PAGES}
+    window.open_page("Report")
+    qtbot.waitUntil(
+        lambda: bool(pages["Report"].contents and pages["Workloads"].view.charts), timeout=PATIENCE
+    )
+    QApplication.processEvents()
+    least = window.minimumSizeHint()
+    assert least.width() <= 1366 / 1.5 and least.height() <= 768 / 1.5 - 30
+
+
+def test_the_glossary_explains_every_layer_and_names_every_check(qtbot, bare_env, open_window):
+    window = open_window(bare_env)
+    press(qtbot, window, "What do these words mean?")
+    glossary = window.findChild(GlossaryDialog)
+    qtbot.waitUntil(lambda: {*LAYER_TITLES.values(), "Trial", "Level Zero"} <= set(texts(glossary)))
+    probes, _ = discover("xpu_doctor.probes", Probe)
+    assert {each.fact.key for each in probes} <= table("glossary.toml")["checks"].keys()

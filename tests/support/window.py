@@ -1,0 +1,46 @@
+"""Doing to the window what a user does."""
+
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QLabel, QPushButton
+
+from xpu_doctor.gui.wizard.dialog import FixWizard
+
+PATIENCE = 120_000
+
+
+def texts(widget):
+    return [label.text() for label in widget.findChildren(QLabel) if label.isVisible()]
+
+
+def buttons(widget, text):
+    found = widget.findChildren(QPushButton)
+    return [each for each in found if each.text().replace("&", "") == text and each.isVisible()]
+
+
+def press(qtbot, widget, text):
+    qtbot.waitUntil(lambda: bool(buttons(widget, text)), timeout=PATIENCE)
+    qtbot.mouseClick(buttons(widget, text)[0], Qt.MouseButton.LeftButton)
+
+
+def scanned(qtbot, window):
+    qtbot.waitUntil(lambda: window.state.phase != "scanning", timeout=PATIENCE)
+    return window.state.report
+
+
+def drop(window, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    how = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *how))
+
+
+def open_wizard(qtbot, window):
+    press(qtbot, window, "Fix…")
+    return window.findChild(FixWizard)
+
+
+def advance(qtbot, wizard):
+    qtbot.mouseClick(wizard.next_button, Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(lambda: not wizard.busy and wizard.step.isVisible(), timeout=PATIENCE)
+    return wizard.step
