@@ -20,6 +20,7 @@ READY = {
     "Workloads": lambda page: page.view.charts,
     "Fixes": lambda page: page.undo_buttons,
     "Report": lambda page: page.contents,
+    "Facts": lambda page: page.trees[0].topLevelItemCount(),
     "Compare": lambda page: page.sides[1].headline.text(),
 }
 

@@ -1,6 +1,7 @@
 """The entry point. With no command it opens the window."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -36,6 +37,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(20_000)  # Imports make many objects and no garbage.
+    atexit.register(gc.freeze)  # Nor is any worth looking for on the way out.
     _undo_pythons_defaults()
     argv = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(

@@ -1,5 +1,7 @@
 """A report as the terminal shows it."""
 
+import shutil
+import sys
 import textwrap
 from collections.abc import Iterator
 
@@ -8,7 +10,7 @@ from ..core.text import printable
 from ..doctor.documents import report_document
 from ..rules.overview import stack
 from .options import EXIT_STATUS
-from .terminal import console, print_json
+from .terminal import print_json, print_styled
 
 Line = tuple[int, str, str]
 """Indent, text and style."""
@@ -29,8 +31,7 @@ def show_report(report: Report, as_json: bool, stderr: bool = False) -> int:
 
 
 def print_lines(lines: list[Line], stderr: bool = False) -> None:
-    terminal = console(stderr)
-    width = min(terminal.width, WIDEST)
+    stream, width = sys.stderr if stderr else sys.stdout, min(shutil.get_terminal_size().columns, WIDEST)
     for indent, text, style in lines:
         # Paths and links stay whole, so that they can be copied.
         wrapped = textwrap.fill(
@@ -41,9 +42,8 @@ def print_lines(lines: list[Line], stderr: bool = False) -> None:
             break_long_words=False,
             break_on_hyphens=False,
         )
-        terminal.out(
-            wrapped.encode(terminal.encoding, "replace").decode(terminal.encoding), style=style or None
-        )
+        print_styled(wrapped, style, stream)
+    stream.flush()
 
 
 def _report_lines(report: Report) -> Iterator[Line]:

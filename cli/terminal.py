@@ -1,24 +1,28 @@
 """Output, questions and progress in a terminal. Only results go to standard output."""
 
+import os
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TextIO, TypeVar
 
 import msgspec
 
+from ..core.host import WINDOWS
 from ..core.text import printable
 from ..doctor.progress import Watcher
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
 T = TypeVar("T")
+# rich would take an eighth of a quick scan's time to import, so it draws only the spinner.
+STYLE_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34"}
 
 
-def console(stderr: bool = False) -> "Console":
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+def print_styled(text: str, style: str, stream: TextIO) -> None:
+    # Of Windows' consoles, only its Terminal is sure to understand the codes.
+    capable = "WT_SESSION" in os.environ if WINDOWS else os.environ.get("TERM") != "dumb"
+    wanted = (stream.isatty() and capable) or os.environ.get("FORCE_COLOR")
+    if style and wanted and not os.environ.get("NO_COLOR"):
+        text = f"\x1b[{';'.join(STYLE_CODES[each] for each in style.split())}m{text}\x1b[0m"
+    print(text.encode(stream.encoding, "replace").decode(stream.encoding), file=stream)
 
 
 def print_json(document: object) -> None:
@@ -42,9 +46,10 @@ def watched(work: Callable[[Watcher], T]) -> T:
     with ExitStack() as stack:
         watcher = Watcher()
         if sys.stderr.isatty():
+            from rich.console import Console
             from rich.text import Text
 
-            status = stack.enter_context(console(stderr=True).status("Starting"))
+            status = stack.enter_context(Console(stderr=True).status("Starting"))
             watcher = Watcher(on_activity=lambda activity: status.update(Text(printable(activity))))
         pool = stack.enter_context(ThreadPoolExecutor(1))
         stack.callback(watcher.cancel.set)

@@ -2,16 +2,35 @@
 
 import importlib
 import pkgutil
+import sys
+from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
 from types import ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+from .machine import Machine
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 T = TypeVar("T")
 
 
-# Listing them reads every installed package's metadata.
-_entry_points = cache(lambda: entry_points())
+@cache
+def _entry_points(group: str) -> "Iterable[EntryPoint]":
+    """Importing the library that lists them is slow, and few installs have any plugin."""
+    if not _declares_a_plugin():
+        return ()
+    from importlib.metadata import entry_points
+
+    return entry_points(group=group)
+
+
+@cache
+def _declares_a_plugin() -> bool:
+    machine = Machine()
+    files = (each for folder in sys.path for each in machine.glob(folder or ".", "*-info/entry_points.txt"))
+    return any(b"[xpu_doctor." in (machine.read_bytes(each) or b"") for each in files)
 
 
 def discover(package: str, kind: type[T]) -> tuple[list[T], dict[str, str]]:
@@ -21,7 +40,7 @@ def discover(package: str, kind: type[T]) -> tuple[list[T], dict[str, str]]:
     """
     found = _members(importlib.import_module(package), kind)
     broken: dict[str, str] = {}
-    for entry_point in _entry_points().select(group=package):
+    for entry_point in _entry_points(package):
         try:
             found += _members(entry_point.load(), kind)
         except Exception as error:

@@ -1,11 +1,14 @@
 """Every fact and trial, searchable and copyable."""
 
+from functools import partial
+
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
-from ..bundle.outline import fact_nodes
+from ..bundle.outline import Node, fact_nodes
 from .fact_nodes import extension_nodes, trial_nodes
+from .jobs import Job
 from .state import AppState
 from .trees import TextTree
 from .widgets import PAGE_MARGIN, button, column, label, row
@@ -25,6 +28,7 @@ class FactsPage(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self._state = state
+        self._job: Job | None = None
         self.search = QLineEdit(placeholderText="Search (Ctrl+F)", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the facts")
         self.tabs = QTabWidget()
@@ -62,6 +66,12 @@ class FactsPage(QWidget):
         self._tree().search(self.search.text())
 
     def _refresh(self) -> None:
-        if self.isVisible():
-            report, nodes_of = self._state.report, TABS[self.tabs.currentIndex()][2]
-            self._tree().set_nodes(nodes_of(report.snapshot) if report else [], self.search.text())
+        if not self.isVisible():
+            return
+        report, nodes_of, tree = self._state.report, TABS[self.tabs.currentIndex()][2], self._tree()
+        job = Job(lambda _: nodes_of(report.snapshot) if report else list[Node]())
+        job.succeeded.connect(partial(self._show, tree))
+        self._job = job.start(replacing=self._job)
+
+    def _show(self, tree: TextTree, nodes: list[Node]) -> None:
+        tree.set_nodes(nodes, self.search.text())

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from typing import Any, cast
 
 from ..core.errors import NotApplicable
 from ..core.facts.software import GRAPH_EXTENSION, Adapter, AdapterKind, Adapters
@@ -41,7 +42,7 @@ def adapters(inquiry: Inquiry) -> Adapters:
 
 def _describe(inquiry: Inquiry, kind: AdapterKind, file: Loaded, linked_in: bool) -> Adapter:
     with inquiry.machine.open(file.path) as stream:
-        content = stream.read()
+        digest = hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()
     level_zero, loader = kind.startswith("level-zero"), inquiry.image.level_zero_loader
     text = file.elf.text() if level_zero else b""
     missing: set[str] = set()
@@ -54,7 +55,7 @@ def _describe(inquiry: Inquiry, kind: AdapterKind, file: Loaded, linked_in: bool
         path=inquiry.machine.real_path(file.path),
         linked_in=linked_in,
         release=release_of(file.elf),
-        sha256=hashlib.sha256(content).hexdigest(),
+        sha256=digest,
         symbols=tuple(name for name in TELLING_NAMES if name.encode() in names),
         missing_entry_points=tuple(sorted(missing)),
         faults=file.faults(),

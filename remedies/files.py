@@ -1,5 +1,6 @@
 """Reading and changing the user's files, and the system's where that needs privileges."""
 
+import errno
 import filecmp
 import os
 import shutil
@@ -37,8 +38,14 @@ def copy(source: str, destination: str) -> None:
 
 def move(source: str, destination: str) -> None:
     """Across file systems too. At every moment one of the two is whole."""
-    copy(source, destination)
-    os.unlink(source)
+    os.makedirs(os.path.dirname(destination), exist_ok=True)
+    try:
+        os.replace(source, destination)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        copy_whole(Path(source), Path(destination))
+        os.unlink(source)
 
 
 def same(first: str, second: str) -> bool:

@@ -83,7 +83,6 @@ class Elf:
         self.identity = (status.st_dev, status.st_ino)
         self._tags = tags = dict(entries)
         self.skips_system_folders = bool(tags.get(DT_FLAGS_1, 0) & DF_1_NODEFLIB)
-        self._strings = self._read_address(tags.get(DT_STRTAB), tags.get(DT_STRSZ, 0))
         self.needed = [self._string(value) for tag, value in entries if tag == DT_NEEDED]
         self.soname = self._string(tags[DT_SONAME]) if DT_SONAME in tags else None
         self.rpath = self._string(tags[DT_RPATH]) if DT_RPATH in tags else None
@@ -99,6 +98,7 @@ class Elf:
         for at, (index, first) in _chain(definitions, 0, "<4xH6xII"):
             self._defined_versions[self._string(struct.unpack_from("<I", definitions, at + first)[0])] = index
         self.versions = set(self._defined_versions)
+        vars(self).pop("_strings", None)  # It can be megabytes, and many files are asked nothing more.
 
     def section(self, name: str) -> bytes:
         return self._read(self._sections[name]) if name in self._sections else b""
@@ -160,6 +160,10 @@ class Elf:
     @cached_property
     def _versioned_definitions(self) -> set[tuple[bytes, int]]:
         return set(zip(self.defined, compress(self._version_indexes, self._section_indexes), strict=True))
+
+    @cached_property
+    def _strings(self) -> bytes:
+        return self._read_address(self._tags.get(DT_STRTAB), self._tags.get(DT_STRSZ, 0))
 
     @cached_property
     def _symbol_table(self) -> bytes:

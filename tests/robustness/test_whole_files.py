@@ -1,9 +1,13 @@
 """The one way in which files are replaced."""
 
+import os
+import tempfile
+
 import pytest
 
 from support.systems import write
 from xpu_doctor.core.whole_files import copy_whole, write_whole
+from xpu_doctor.remedies import files
 
 
 def test_a_private_file_stays_private_and_a_link_to_it_stays_a_link(tmp_path):
@@ -22,3 +26,13 @@ def test_a_failure_leaves_the_old_file_and_no_draft(tmp_path):
     with pytest.raises(TypeError):
         write_whole(old, "not bytes")
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("file", "old")]
+
+
+def test_a_file_moves_to_another_file_system_and_back(tmp_path):
+    original = write(tmp_path / "entry.bin", "kernel")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        assert os.stat(elsewhere).st_dev != tmp_path.stat().st_dev
+        files.move(str(original), f"{elsewhere}/quarantine/entry.bin")
+        assert not original.exists()
+        files.move(f"{elsewhere}/quarantine/entry.bin", str(original))
+        assert (original.read_text(), os.listdir(f"{elsewhere}/quarantine")) == ("kernel", [])
