@@ -7,6 +7,7 @@ from ..core.findings import Finding, Unchecked, Verdict
 from ..core.snapshot import Snapshot
 from ..core.units import counted
 from .common import has_runtime
+from .walk import listed
 
 
 def unchecked_parts(snapshot: Snapshot) -> Iterator[Unchecked]:
@@ -34,7 +35,6 @@ def conclude(snapshot: Snapshot, findings: Sequence[Finding], rules_broken: bool
     if warnings == 1 and any(each.rule == "fix-not-active" for each in findings):
         caveat = ", when started with your fix"
     working = [trial for trial in snapshot.trials if trial.proves_work and trial.in_use]
-    no_card = gpus is not None and not gpus.intel
     if rules_broken:
         return "inconclusive", "No problem was found, but some checks failed to run."
     if any(trial.backend != "opencl" for trial in working) or _client_passed(snapshot):
@@ -45,7 +45,7 @@ def conclude(snapshot: Snapshot, findings: Sequence[Finding], rules_broken: bool
         return "healthy", f"Your GPU works through OpenCL{caveat}; no oneAPI runtime is active to check."
     if snapshot.quick and runtime:
         return "healthy", f"No problem shows without running the GPU{caveat}."
-    if no_card and not snapshot.gpu_works and not runtime:
+    if gpus and not gpus.intel and not listed(snapshot, None) and not snapshot.gpu_works and not runtime:
         return "inconclusive", "No Intel GPU was found in this computer."
     if not runtime:
         return "inconclusive", "No oneAPI runtime is active, so the GPU could not be tried."

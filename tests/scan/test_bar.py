@@ -111,3 +111,7 @@ def test_any_config_space_or_resource_file_is_read_without_an_error(words, text)
     found = pci_config.resizable_bar(bytes(0x100) + struct.pack(f"<{len(words)}I", *words), 2)
     assert found is None or found.size >= MIB
     assert (pci_config.assigned_size(text, 2) or 2) > 1
+
+
+def test_a_gpu_that_a_driver_lists_is_never_said_to_be_absent(stage):
+    assert scan(env=stage().system_env)["headline"].startswith("No oneAPI runtime is active")

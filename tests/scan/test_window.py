@@ -48,6 +48,7 @@ def test_facts_can_be_searched_and_copied_and_null_functions_are_marked(qtbot, s
     page = open_window(stage("healthy-old-adapter").env).open_page("Facts")
     page.tabs.setCurrentIndex(1)
     qtbot.keyClicks(page.search, "isgraphcaptureenabledext")
+    qtbot.waitUntil(lambda: page.trees[1].topLevelItemCount() > 0)
     page.copy_button.click()
     qtbot.waitUntil(lambda: "IsGraphCaptureEnabledExt" in QGuiApplication.clipboard().text())
     assert QGuiApplication.clipboard().text().splitlines() == [
