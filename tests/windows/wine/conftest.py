@@ -63,7 +63,9 @@ class Windows:
         shutil.copy(parts.program("igdrcl64.dll"), self.drive / "driver")
         (self.drive / "app").mkdir()
         (self.drive / "app/xpu_doctor").symlink_to(CHECKOUT)
-        (self.drive / "machine.reg").write_text(MACHINE)
+        (self.drive / "machine.reg").write_text(
+            MACHINE.replace('"null"', '"x11"') if "DISPLAY" in self.env else MACHINE
+        )
         self.run("regedit", "/S", r"C:\machine.reg")
         self.env |= {
             "LAB_CPU_RUNTIME": self.path(cpu / "intelocl64.dll"),
