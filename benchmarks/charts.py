@@ -90,7 +90,7 @@ def with_charts(page, seconds, parts=1):
 
 def without_charts(window, path):
     watcher, series = Watcher(), Series(path, window.state.target(Watcher()), window.state.report.snapshot)
-    with gpu_session(watcher.cancel) as supervisor:
+    with gpu_session(watcher) as supervisor:
         return throughput(bench(Run(), [series], ["stress"], supervisor, watcher, Pace(0, SHORT_SECONDS)))
 
 

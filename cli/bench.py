@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _measure(arguments: argparse.Namespace, target: Target, watcher: Watcher, confirmed: bool) -> Run:
-    with gpu_session(watcher.cancel, confirmed) as supervisor:
+    with gpu_session(watcher, confirmed) as supervisor:
         snapshot = examine(target, Machine(), watcher, supervisor)
         paths = choose_paths(snapshot, arguments.device, arguments.backend)
         series, usual, rounds = [Series(path, target, snapshot) for path in paths], USUAL, 1

@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     path = None if arguments.preview or arguments.markdown else _destination(arguments.output)
     target, machine = chosen_target(arguments)
     scanned = asked_scan(target, machine, arguments).snapshot
-    snapshot = watched(lambda watcher: gather(scanned, target, machine, watcher.cancel, arguments.traces))
+    snapshot = watched(lambda watcher: gather(scanned, target, machine, watcher, arguments.traces))
     contents = contents_of(snapshot, target, machine, arguments.ticked)
     if path is None:
         _show({MARKDOWN: contents.markdown} if arguments.markdown else contents.files, arguments.json)

@@ -77,7 +77,7 @@ def _backtrace(arguments: argparse.Namespace, target: Target) -> str:
 
     def work(watcher: Watcher) -> str:
         watcher.begin("Running your program under gdb")
-        with gpu_session(watcher.cancel) as supervisor:
+        with gpu_session(watcher) as supervisor:
             return backtrace(gdb, arguments.program, target, supervisor)
 
     try:

@@ -1,7 +1,7 @@
 """The app's own folders, the only ones that a scan writes to."""
 
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
@@ -33,11 +33,12 @@ def state_folder() -> Path:
 
 
 @contextmanager
-def locked(path: Path, cancel: Event) -> Generator[BinaryIO]:
+def locked(path: Path, cancel: Event, on_wait: Callable[[], object] = lambda: None) -> Generator[BinaryIO]:
     """Opens `path` once no other instance holds it. The lock dies with the process."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "a+b", buffering=0) as file:
         while not _lock(file):
+            on_wait()
             if cancel.wait(0.05):
                 raise Cancelled
         yield file

@@ -16,6 +16,7 @@ from ..core.machine import Machine
 from ..core.snapshot import Reading, Snapshot
 from ..core.target import Subject, Target
 from ..rules.engine import diagnose
+from .progress import Watcher
 
 if TYPE_CHECKING:
     from ..bundle.contents import Contents
@@ -48,7 +49,7 @@ def target_of(subject: Subject, cancel: Event) -> Target | None:
 
 
 def gather(
-    snapshot: Snapshot, target: Target | None, machine: Machine, cancel: Event, traces: bool = False
+    snapshot: Snapshot, target: Target | None, machine: Machine, watcher: Watcher, traces: bool = False
 ) -> Snapshot:
     """Adds what maintainers ask for and a scan does not need."""
     from ..bundle import form_probes
@@ -72,9 +73,10 @@ def gather(
             why = "Not tried, because the GPU hung."
         elif traces and machine.live:
             try:
-                supervisor = stack.enter_context(gpu_session(cancel))
+                supervisor = stack.enter_context(gpu_session(watcher))
             except LastScanUnfinished as unfinished:
                 why = str(unfinished)
+        watcher.begin("Collecting the drivers' debug output" if supervisor else "Collecting versions")
         inquiry = Inquiry(machine, target, supervisor, why)
         inquiry.probes |= probes
         return snapshot.with_readings({key: inquiry.reading(key) for key in probes})

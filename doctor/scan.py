@@ -44,7 +44,7 @@ def scan(
 
     fixes = [] if bare else current_fixes()
     treated = with_those_that_cover(target, fixes)
-    with gpu_session(watcher.cancel, confirmed) as supervisor:
+    with gpu_session(watcher, confirmed) as supervisor:
 
         def rescan(changed: Target) -> Report:
             watcher.begin("Checking whether a fix is still needed")

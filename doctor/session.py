@@ -5,21 +5,24 @@ import shutil
 import tempfile
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
-from threading import Event
 
 from ..core.errors import LastScanUnfinished
 from ..core.folders import locked, state_folder
 from ..native.supervisor import Supervisor
+from .progress import Watcher
 
+WAITING = "Waiting for other work of XPU Doctor's to finish with the GPU"
 RUNNING = b"trials are running\n"
 
 
 @contextmanager
-def gpu_session(cancel: Event, confirmed: bool = False) -> Generator[Supervisor]:
+def gpu_session(watcher: Watcher, confirmed: bool = False) -> Generator[Supervisor]:
     """Waits for other instances. Unless `confirmed`, raises LastScanUnfinished where that is so."""
     with ExitStack() as stack:
         try:
-            marker = stack.enter_context(locked(state_folder() / "trials.lock", cancel))
+            marker = stack.enter_context(
+                locked(state_folder() / "trials.lock", watcher.cancel, lambda: watcher.begin(WAITING))
+            )
             if marker.tell() and not confirmed:
                 raise LastScanUnfinished
             marker.write(RUNNING)
@@ -31,4 +34,4 @@ def gpu_session(cancel: Event, confirmed: bool = False) -> Generator[Supervisor]
         except OSError:  # A read-only home.
             parent = None
         scratch = tempfile.TemporaryDirectory(prefix="xpu-doctor-", dir=parent, ignore_cleanup_errors=True)
-        yield Supervisor(stack.enter_context(scratch), cancel)
+        yield Supervisor(stack.enter_context(scratch), watcher.cancel)

@@ -73,7 +73,7 @@ class DiagnosisPage(QWidget):
         self.emblem.setText("…" if phase == "scanning" and verdict != "problem" else EMBLEMS[verdict])
         styled(self.emblem, "emblem", TONES[verdict])
         self.headline.setText(headline)
-        if phase != "scanning" or state.report is None:
+        if phase != "scanning":  # Until then, the scan says what it is doing.
             self.detail.setText(detail)
         for widget, visible in (
             (self.bar, phase == "scanning"),
@@ -152,7 +152,7 @@ class DiagnosisPage(QWidget):
         if state.phase == "scanning":
             if report and report.verdict == "problem":
                 return "problem", report.headline, ""
-            return "inconclusive", "Checking your GPU setup…", "Starting…"
+            return "inconclusive", "Checking your GPU setup…", ""
         if state.phase == "asking":
             return (
                 "inconclusive",

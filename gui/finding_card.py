@@ -29,7 +29,8 @@ class FindingCard(QFrame):
         if finding.remedies:
             offers = column(*(offer_row(each) for each in finding.remedies), spacing=6)
             fill(layout, disclosure("Remedies, best first", panel(offers), opened=finding.severity != "note"))
-        fill(layout, disclosure("Evidence and sources", panel(_evidence(finding)), opened=serious))
+        telling = serious or (finding.severity == "warning" and not finding.remedies)
+        fill(layout, disclosure("Evidence and sources", panel(_evidence(finding)), opened=telling))
         self.setLayout(layout)
 
 

@@ -106,6 +106,7 @@ class ReportPage(QWidget):
             ticked = [name for name, tick in self.ticks.items() if tick.isChecked()]
             live = state.bundle is None
             job = Job(lambda watcher: self._draft(report, live, ticked, watcher))
+            job.activity.connect(self._on_activity)
             job.succeeded.connect(self._on_draft)
             job.failed.connect(self._on_failure)
             self._job = job.start()
@@ -117,10 +118,13 @@ class ReportPage(QWidget):
         snapshot: Snapshot = report.snapshot
         target = target_of(snapshot.subject, watcher.cancel) if live else None
         if live:
-            snapshot = gather(snapshot, target, Machine(), watcher.cancel, "traces" in ticked)
+            snapshot = gather(snapshot, target, Machine(), watcher, "traces" in ticked)
         return Draft(
             contents_of(snapshot, target, Machine(), ticked), private_parts(snapshot) + ["traces"] * live
         )
+
+    def _on_activity(self, activity: str) -> None:
+        self.status.setText(f"{activity}…")
 
     def _on_draft(self, draft: Draft) -> None:
         self._show(draft, f"Below is exactly what will be saved. {PROMISE}")

@@ -47,6 +47,7 @@ class AppState(QObject):
         """Reads the machine and may raise UserError, so it belongs in a job."""
         from ..doctor.targets.naming import target_for
 
+        watcher.begin("Reading its variables")
         return target_for(self.subject, Machine(), watcher.cancel)
 
     def choose(self, subject: Subject) -> None:

@@ -74,7 +74,7 @@ def compare_remedies(
     report: Report, target: Target, remedies: Sequence[str], choices: Choices, watcher: Watcher
 ) -> Run:
     """Nothing is applied: each remedy is staged in scratch space."""
-    with gpu_session(watcher.cancel, confirmed=True) as supervisor:
+    with gpu_session(watcher, confirmed=True) as supervisor:
         setups: dict[str, Target] = {}
         for remedy in remedies:
             plan = stage_remedy(remedy, report.snapshot, target, supervisor.scratch, choices)

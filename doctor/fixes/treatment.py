@@ -113,7 +113,7 @@ class Treatment:
 
             download_loader(watcher.begin)
         self.plan(remedy)
-        with gpu_session(watcher.cancel, confirmed=True) as supervisor:
+        with gpu_session(watcher, confirmed=True) as supervisor:
             attempt = try_remedy(
                 remedy, self.report, self.target, supervisor, watcher, self.choices, asked=True
             )
@@ -159,7 +159,7 @@ class Treatment:
 
     def _check(self, fix: Fix, watcher: Watcher) -> Attempt:
         watcher.begin("Checking it in a fresh process")
-        with gpu_session(watcher.cancel, confirmed=True) as supervisor:
+        with gpu_session(watcher, confirmed=True) as supervisor:
             try:
                 started = as_started(fix, self.target, supervisor)
             except Unavailable as why:

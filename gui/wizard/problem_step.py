@@ -6,6 +6,7 @@ from ...doctor.fixes.treatment import Menu, Treatment
 from ...doctor.progress import Watcher
 from ...doctor.scan import scan
 from ...doctor.targets.commands import parse_command, with_command
+from ...remedies.catalog import is_automatic
 from ..widgets import STRETCH, card, column, label
 from .remedy_step import RemedyStep
 from .step import Draft, Step, field
@@ -20,17 +21,13 @@ class ProblemStep(Step):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.command = field("The command that fails", "llama-cli -m model.gguf -p hello -n 8")
-        self.setLayout(
-            column(
-                label(draft.finding.title, "headline"),
-                label(draft.finding.summary),
-                card(
-                    label("The command that fails (optional)", "strong"), label(HINT, "muted"), self.command
-                ),
-                STRETCH,
-                spacing=14,
-            )
+        question = card(
+            label("The command that fails (optional)", "strong"), label(HINT, "muted"), self.command
         )
+        if not any(is_automatic(each.id) for each in draft.finding.remedies):
+            question.hide()
+        finding = (label(draft.finding.title, "headline"), label(draft.finding.summary))
+        self.setLayout(column(*finding, question, STRETCH, spacing=14))
 
     def advance(self) -> None:
         draft, text, report = self.draft, self.command.text(), self.draft.state.report

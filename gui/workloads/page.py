@@ -171,7 +171,7 @@ class WorkloadPage(QWidget):
         )
 
         def work(watcher: Watcher) -> None:
-            with gpu_session(watcher.cancel, confirmed) as supervisor:
+            with gpu_session(watcher, confirmed) as supervisor:
                 series = plan(with_its_fixes(self._state.target(watcher)), snapshot, supervisor, watcher)
                 bench(
                     run,

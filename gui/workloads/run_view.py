@@ -42,7 +42,9 @@ class RunView(QWidget):
         splitter.addWidget(panel(upper))
         splitter.addWidget(self.tabs)
         splitter.setSizes([600, 360])
-        layout = column(self._findings, splitter)
+        self.note = label(role="muted")
+        self.note.hide()
+        layout = column(self._findings, splitter, self.note)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.results.chosen.connect(self._pin)
@@ -54,6 +56,7 @@ class RunView(QWidget):
 
     def follow(self, run: Run) -> None:
         self.run, self._pinned = run, None
+        self.note.hide()
         self._frames.start()
 
     def stop_following(self) -> None:
@@ -88,7 +91,9 @@ class RunView(QWidget):
             layout.addWidget(self.charts)
         self._show_traces()
 
-    def _pin(self, figure: str) -> None:
+    def _pin(self, figure: str, note: str) -> None:
+        self.note.setText(f"{figure}: {note}")
+        self.note.setVisible(bool(note))
         self._pinned = figure
         self._show_traces()
 

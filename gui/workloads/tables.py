@@ -16,8 +16,8 @@ RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class _GroupedTable(QTreeWidget):
-    chosen = Signal(str)
-    """Carries the name of a row's figure."""
+    chosen = Signal(str, str)
+    """Carries the name of a row's figure, and its last cell, which may not fit its column."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class _GroupedTable(QTreeWidget):
     def _on_selection(self) -> None:
         for item in self.selectedItems():
             if item.parent():
-                self.chosen.emit(item.text(0))
+                self.chosen.emit(item.text(0), item.text(self.columnCount() - 1))
 
 
 class ResultsTable(_GroupedTable):

@@ -40,7 +40,7 @@ def scanned(staged, enter, **options):
 def test_a_replay_equals_the_live_scan(setup, stage, enter, tmp_path):
     staged = stage(setup)
     live, target = scanned(staged, enter)
-    snapshot = gather(live.snapshot, target, Machine(), Watcher().cancel)
+    snapshot = gather(live.snapshot, target, Machine(), Watcher())
     size = save_bundle(contents_of(snapshot, target, Machine()).files, str(tmp_path / "b.zip"))
     replayed = open_bundle(str(tmp_path / "b.zip"))
     assert diagnosis(replayed) == diagnosis(live)

@@ -1,13 +1,15 @@
 """The window, driven as a user would drive it."""
 
 from pathlib import Path
+from threading import Event
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel
 
 from support.systems import write
-from support.window import texts
+from support.window import scanned, texts
+from xpu_doctor.core.folders import locked
 from xpu_doctor.gui import theme
 from xpu_doctor.gui.finding_card import FindingCard
 
@@ -42,6 +44,15 @@ def test_after_an_unfinished_scan_it_asks_before_running_trials(qtbot, stage, op
     page.trials_button.click()
     qtbot.waitUntil(lambda: window.state.phase == "done", timeout=60_000)
     assert window.state.report.verdict == "healthy"
+
+
+def test_a_scan_that_must_wait_for_the_gpu_says_so(qtbot, stage, open_window):
+    env = stage().env
+    with locked(Path(env["XDG_STATE_HOME"], "xpu-doctor/trials.lock"), Event()):
+        window = open_window(env, wait=False)
+        detail = window.open_page("Diagnosis").detail
+        qtbot.waitUntil(lambda: detail.text().startswith("Waiting for other work"), timeout=30_000)
+    assert scanned(qtbot, window).verdict == "healthy"
 
 
 def test_facts_can_be_searched_and_copied_and_null_functions_are_marked(qtbot, stage, open_window):

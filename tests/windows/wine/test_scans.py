@@ -102,16 +102,17 @@ def test_a_workload_is_checked_and_measured(windows):
 HANGING = """
 import os, psutil, threading
 from xpu_doctor.core.errors import Cancelled
+from xpu_doctor.doctor.progress import Watcher
 from xpu_doctor.doctor.session import gpu_session
 
 sleep = "import os, time; print(os.getpid(), flush=True); time.sleep(60)"
-with gpu_session(threading.Event()) as supervisor:
+with gpu_session(Watcher()) as supervisor:
     ending = supervisor.run_command([sys.executable, "-c", sleep], os.environ, 4)
     print(ending.outcome, psutil.pid_exists(int(ending.output)))
     impatient = threading.Event()
     impatient.set()
     try:
-        gpu_session(impatient, confirmed=True).__enter__()
+        gpu_session(Watcher(cancel=impatient), confirmed=True).__enter__()
     except Cancelled:
         print("waited")
 """
