@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
 from ..bundle.outline import Node, as_lines
 from ..core.text import clipped, plain
+from .jobs import Job
 from .theme import colours
 
 MOST_CHILDREN = 200
@@ -69,9 +70,14 @@ class TextTree(QTreeWidget):
         return plain("\n".join(as_lines(selected or self._visible, private=False)))
 
     def copy(self) -> None:
-        from ..doctor.export import redacted_text
+        def redacted(_: object) -> str:
+            from ..doctor.export import redacted_text
 
-        QGuiApplication.clipboard().setText(redacted_text(self.text()))
+            return redacted_text(text)
+
+        text, job = self.text(), Job(redacted)
+        job.succeeded.connect(QGuiApplication.clipboard().setText)
+        job.start()
 
     def _items(self, nodes: Sequence[Node]) -> list[QTreeWidgetItem]:
         items: list[QTreeWidgetItem] = []

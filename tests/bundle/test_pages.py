@@ -56,12 +56,14 @@ def test_what_is_saved_is_exactly_what_was_shown(window, qtbot, tmp_path):
     assert not page.ticks["output"].isChecked()
 
 
-def test_copied_facts_are_redacted_and_leave_the_programs_text_out(window):
+def test_copied_facts_are_redacted_and_leave_the_programs_text_out(window, qtbot):
     show_live(window, private_run())
     page = window.open_page("Facts")
     for tab, expected in ((0, "/srv/user-1/lib"), (2, "running the program")):
         page.tabs.setCurrentIndex(tab)
-        page.copy_button.click()
+        qtbot.waitUntil(lambda tab=tab: page.trees[tab].topLevelItemCount() > 0)
+        with qtbot.waitSignal(QGuiApplication.clipboard().dataChanged):
+            page.copy_button.click()
         copied = QGuiApplication.clipboard().text()
         assert expected in copied
         assert not [each for each in ("Hortensia", "manuscript", "zelda") if each in copied]
