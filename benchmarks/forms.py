@@ -70,6 +70,7 @@ def timed(command, env, statuses=(0, 1, 3)) -> Timing:
 
 def medians(measures, rounds):
     """Each measure returns a tuple of figures. They take turns, after a round that warms the caches."""
+    os.sync()  # Or writing out the inputs competes for the cores.
     turns = [[measure() for measure in measures] for _ in range(rounds + 1)][1:]
     return [tuple(map(statistics.median, zip(*each, strict=True))) for each in zip(*turns, strict=True)]
 

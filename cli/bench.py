@@ -88,13 +88,13 @@ def _measure(arguments: argparse.Namespace, target: Target, watcher: Watcher, co
         paths = choose_paths(snapshot, arguments.device, arguments.backend)
         series, usual, rounds = [Series(path, target, snapshot) for path in paths], USUAL, 1
         if arguments.compare and paths:
-            from ..doctor.bench import comparing  # It brings in the remedies, which a plain run is spared.
+            from ..doctor.bench import setups  # It brings in the remedies, which a plain run is spared.
 
-            usual, rounds = comparing.TELLING, comparing.ROUNDS
+            usual, rounds = setups.TELLING, setups.ROUNDS
             if arguments.compare == "adapters":
-                series = comparing.adapter_series(target, snapshot, paths)
-            elif fixes := comparing.comparable_fixes():
-                series = comparing.fix_series(fixes[0], target, paths, supervisor, watcher)
+                series = setups.adapter_series(target, snapshot, paths)
+            elif fixes := setups.comparable_fixes():
+                series = setups.fix_series(fixes[0], target, paths, supervisor, watcher)
             else:
                 raise UserError("There is no fix in force to compare. “xpu-doctor fix” applies one.")
         workloads = list(dict.fromkeys(arguments.workload or usual))
@@ -115,7 +115,7 @@ def _run_lines(result: Run) -> Iterator[Line]:
             yield 2, line.rstrip(), "red" if each.failed else "yellow" if each.why_low else ""
             yield from ((6, text, "dim") for text in (each.why_low, each.detail) if text)
     if any(each.setup for each in result.results):
-        from ..doctor.bench.comparing import comparison_of
+        from ..doctor.bench.comparison import comparison_of
 
         for device, rows in groupby(comparison_of(result).rows, lambda row: row.device):
             yield from ((0, "", ""), (0, f"Compared on {device}", "bold"))

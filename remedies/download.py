@@ -4,38 +4,43 @@ import asyncio
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
-from ..core.errors import Cancelled, Unavailable
+from ..core.errors import Unavailable
 from ..core.units import byte_size
+from ..native import library
+from ..native.supervisor import Supervisor
 from .loader import download_folder
 
 LOADER = "level-zero >=1.32"
 
 
-def download_loader(on_activity: Callable[[str], None]) -> None:
-    """`on_activity` is called several times a second, and may raise Cancelled."""
+def download_loader(on_activity: Callable[[str], None], cancel: Event) -> None:
+    """In a child, because the library's own threads cannot be stopped. Raises Cancelled or Unavailable."""
     destination = Path(download_folder())
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(
         prefix="download-", dir=destination.parent, ignore_cleanup_errors=True
     ) as staging:
-        try:
-            asyncio.run(_fetch(Path(staging), on_activity))
-        except Cancelled:
-            raise
-        except Exception as error:  # The library's errors share no base class.
-            raise Unavailable(f"The download failed: {error}") from error
+        ending = (
+            Supervisor(staging, cancel).run_task(fetch, staging, str, os.environ, on_value=on_activity).ending
+        )
+        if ending.outcome != "passed":
+            raise Unavailable(f"The download failed: {ending.detail}")
         shutil.rmtree(destination, ignore_errors=True)
         os.rename(f"{staging}/prefix", destination)
 
 
-async def _fetch(staging: Path, on_activity: Callable[[str], None]) -> None:
+def fetch(folder: str) -> Iterator[str]:
+    """Says how far it has got, several times a second."""
+    library.announce("downloading", library.SLOW_CALL_SECONDS)
     from rattler import Gateway, VirtualPackage, install, solve
 
-    stage = "Looking for the newest loader on conda-forge"
+    staging, stage = Path(folder), "Looking for the newest loader on conda-forge"
 
     async def work() -> None:
         nonlocal stage
@@ -47,11 +52,11 @@ async def _fetch(staging: Path, on_activity: Callable[[str], None]) -> None:
         stage = f"Downloading the loader and its C++ library ({size})"
         await install(records, staging / "prefix", cache_dir=staging / "packages", show_progress=False)
 
-    task = asyncio.create_task(work())
-    while not task.done():
-        on_activity(f"{stage}: {byte_size(_size_of(staging))} on disk")
-        await asyncio.wait([task], timeout=0.2)
-    task.result()
+    task = ThreadPoolExecutor(1).submit(asyncio.run, work())
+    while wait([task], timeout=0.2).not_done:
+        yield f"{stage}: {byte_size(_size_of(staging))} on disk"
+    if error := task.exception():
+        raise Unavailable(str(error))
 
 
 def _size_of(folder: Path) -> int:

@@ -111,7 +111,7 @@ class Treatment:
         if self.choices.consent and isinstance(self._obstacle(remedy), NeedsDownload):
             from ...remedies.download import download_loader
 
-            download_loader(watcher.begin)
+            download_loader(watcher.begin, watcher.cancel)
         self.plan(remedy)
         with gpu_session(watcher, confirmed=True) as supervisor:
             attempt = try_remedy(

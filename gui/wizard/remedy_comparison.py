@@ -62,7 +62,7 @@ class RemedyComparison(QWidget):
         self.status.setText(f"{text}…")
 
     def _on_success(self, run: "Run") -> None:
-        from ...doctor.bench.comparing import comparison_of
+        from ...doctor.bench.comparison import comparison_of
         from ..workloads.tables import ComparisonTable
 
         self._show_busy(None, run.headline)
@@ -81,6 +81,6 @@ class RemedyComparison(QWidget):
 def _compare(
     report: Report, target: Target, remedies: list[str], choices: Choices, watcher: Watcher
 ) -> "Run":
-    from ...doctor.bench.comparing import compare_remedies
+    from ...doctor.bench.setups import compare_remedies
 
     return compare_remedies(report, target, remedies, choices, watcher)

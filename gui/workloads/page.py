@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QBuffer, Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton, QWidget
@@ -13,20 +14,19 @@ from ...core.knowledge import offer
 from ...core.snapshot import Snapshot
 from ...core.target import Target
 from ...core.text import plain
-from ...doctor.bench import comparing
-from ...doctor.bench.measuring import bench
 from ...doctor.bench.runs import Run, export_run, open_run, runs_folder, save_run, saved_runs, write_export
 from ...doctor.bench.series import Series, with_its_fixes
 from ...doctor.progress import Watcher
-from ...doctor.session import gpu_session
 from ...native.supervisor import Supervisor
-from ...remedies.fix import Fix
 from ...workloads.events import Pace
 from ..jobs import Job
 from ..state import AppState
 from ..widgets import PAGE_MARGIN, button, column, label, row, scrolling, show_error, styled
 from .picker import WorkloadPicker
 from .run_view import RunView
+
+if TYPE_CHECKING:
+    from ...remedies.fix import Fix
 
 HOLD_SECONDS = 0.7
 """Long enough to see a figure, and for the sensors to follow it."""
@@ -142,19 +142,23 @@ class WorkloadPage(QWidget):
 
     def _compare_adapters(self) -> None:
         paths = self.picker.paths()
-        self._start(
-            lambda target, snapshot, _, __: comparing.adapter_series(target, snapshot, paths),
-            alternating=True,
-        )
 
-    def _compare_fix(self, fix: Fix) -> None:
+        def plan(target: Target, snapshot: Snapshot, *_: object) -> list[Series]:
+            from ...doctor.bench.setups import adapter_series
+
+            return adapter_series(target, snapshot, paths)
+
+        self._start(plan, alternating=True)
+
+    def _compare_fix(self, fix: "Fix") -> None:
         paths = self.picker.paths()
-        self._start(
-            lambda target, _, supervisor, watcher: comparing.fix_series(
-                fix, target, paths, supervisor, watcher
-            ),
-            alternating=True,
-        )
+
+        def plan(target: Target, _: Snapshot, supervisor: Supervisor, watcher: Watcher) -> list[Series]:
+            from ...doctor.bench.setups import fix_series
+
+            return fix_series(fix, target, paths, supervisor, watcher)
+
+        self._start(plan, alternating=True)
 
     def _start(self, plan: Planner, alternating: bool = False) -> None:
         snapshot, workloads, run, confirmed = (
@@ -171,17 +175,14 @@ class WorkloadPage(QWidget):
         )
 
         def work(watcher: Watcher) -> None:
+            # Imported with the page, these would stall its opening.
+            from ...doctor.bench.measuring import bench
+            from ...doctor.bench.setups import ROUNDS
+            from ...doctor.session import gpu_session
+
             with gpu_session(watcher, confirmed) as supervisor:
                 series = plan(with_its_fixes(self._state.target(watcher)), snapshot, supervisor, watcher)
-                bench(
-                    run,
-                    series,
-                    workloads,
-                    supervisor,
-                    watcher,
-                    pace,
-                    comparing.ROUNDS if alternating else 1,
-                )
+                bench(run, series, workloads, supervisor, watcher, pace, ROUNDS if alternating else 1)
             save_run(run)
 
         self._job = job = Job(work)
@@ -229,8 +230,10 @@ class WorkloadPage(QWidget):
         self._enable()
 
     def _list_fixes(self, menu: QMenu) -> None:
+        from ...doctor.bench.setups import comparable_fixes
+
         try:
-            fixes = comparing.comparable_fixes()
+            fixes = comparable_fixes()
         except (UserError, OSError) as error:
             fixes = []
             show_error(self, error)

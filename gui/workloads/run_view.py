@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from ...core.findings import Finding
-from ...doctor.bench.comparing import comparison_of
+from ...doctor.bench.comparison import comparison_of
 from ...doctor.bench.runs import Run
 from ..widgets import TONES, badge, button, clear, column, fill, label, panel, row
 from .chart_loader import ChartLoader

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from ...core.text import plain
-from ...doctor.bench.comparing import Comparison
+from ...doctor.bench.comparison import Comparison
 from ...doctor.bench.runs import Result
 from ..theme import colours
 

@@ -16,7 +16,7 @@ from xpu_doctor.core.linking.search_path import CACHE_MAGIC, SearchPath
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import shell_target
 from xpu_doctor.core.versions import driver_version, kernel_version, parse_version
-from xpu_doctor.doctor.bench.comparing import comparison_of
+from xpu_doctor.doctor.bench.comparison import comparison_of
 from xpu_doctor.doctor.bench.runs import Point, Result, Run, Trace, as_csv, as_json, open_run
 from xpu_doctor.doctor.explain import conclude, read_clues
 from xpu_doctor.doctor.progress import Watcher

@@ -75,7 +75,7 @@ def test_stop_ends_a_stress_run_and_its_children(qtbot, open_window, stage):
 
 
 def test_one_click_compares_the_adapters(qtbot, open_window, stage, monkeypatch):
-    monkeypatch.setattr("xpu_doctor.doctor.bench.comparing.ROUNDS", 2)
+    monkeypatch.setattr("xpu_doctor.doctor.bench.setups.ROUNDS", 2)
     page = workload_page(qtbot, open_window(stage().env), "graph-order")
     press(qtbot, page, page.adapters_button)
     assert page.view.tabs.currentWidget() is page.view.comparison
@@ -106,7 +106,7 @@ def test_with_no_device_there_is_nothing_to_press(qtbot, open_window, bare_env):
 
 
 def test_the_wizard_s_comparison_measures_each_remedy(qtbot, open_window, stage, monkeypatch):
-    monkeypatch.setattr("xpu_doctor.doctor.bench.comparing.TELLING", ("launch",))
+    monkeypatch.setattr("xpu_doctor.doctor.bench.setups.TELLING", ("launch",))
     state = open_window(stage(opencl="gpu").env).state
     widget = RemedyComparison(
         state.report, state.target(Watcher()), ["v1-adapter", "opencl-backend"], Choices()

@@ -15,7 +15,7 @@ from xpu_doctor.core.knowledge import table
 from xpu_doctor.core.snapshot import Snapshot, reading_of
 from xpu_doctor.core.target import Subject
 from xpu_doctor.core.trials import Ending
-from xpu_doctor.doctor.bench.comparing import comparison_of
+from xpu_doctor.doctor.bench.comparison import comparison_of
 from xpu_doctor.doctor.bench.peaks import appraised
 from xpu_doctor.doctor.bench.runs import POINTS_KEPT, Point, Result, Run, Trace, as_csv, as_json, open_run
 from xpu_doctor.doctor.bench.series import choose_paths

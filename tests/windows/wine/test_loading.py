@@ -9,7 +9,7 @@ VERDICTS = """
 import json, os
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import Subject
-from xpu_doctor.doctor.targets import target_for
+from xpu_doctor.doctor.targets.naming import target_for
 from xpu_doctor.probes.windows_image import WindowsImage
 
 def verdict(path):

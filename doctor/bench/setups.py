@@ -1,7 +1,6 @@
 """Two or more setups measured side by side: the adapters, a fix's before and after, or several remedies."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ...core.errors import UserError
 from ...core.findings import Report
@@ -13,7 +12,7 @@ from ...core.trials import BACKEND_TITLES
 from ...native.supervisor import Supervisor
 from ...remedies.fix import Fix
 from ...remedies.plan import Choices
-from ...workloads.events import LATENCY_UNIT, Pace
+from ...workloads.events import Pace
 from ..examine import examine
 from ..fixes.attempts import stage_remedy
 from ..fixes.in_force import current_fixes, with_fixes
@@ -21,27 +20,13 @@ from ..progress import Watcher
 from ..session import gpu_session
 from ..trials import OTHER_ADAPTER, Path
 from .measuring import bench
-from .runs import Result, Run
+from .runs import Run
 from .series import Series, hardware_of, offered_paths, usual_paths
 
 ROUNDS = 4
 REMEDY_ROUNDS = 2
 TELLING = ("memory-bandwidth", "launch", "token-generation")
 """The workloads that a short comparison runs."""
-LEAST_DIFFERENCE = 0.02
-
-
-class Row(NamedTuple):
-    device: str
-    figure: str
-    results: list[Result | None]
-    """One for each setup."""
-    conclusion: str
-
-
-class Comparison(NamedTuple):
-    setups: list[str]
-    rows: list[Row]
 
 
 def adapter_series(target: Target, snapshot: Snapshot, chosen: Sequence[Path]) -> list[Series]:
@@ -99,39 +84,3 @@ def _series_of(
                 preferred.setdefault(hardware_of(path.device), path)
         series += [Series(path, target, snapshot, setup) for path in preferred.values()]
     return series
-
-
-def comparison_of(run: Run) -> Comparison:
-    setups = list(dict.fromkeys(result.setup for result in run.results if result.setup))
-    located = all(result.pci_address for result in run.results)
-    cells: dict[tuple[str, str, str], dict[str, Result]] = {}
-    for result in (each for each in run.results if each.setup):
-        place = result.pci_address if located else f"{result.device} {result.index}"
-        cells.setdefault((place or "", result.workload, result.variant), {})[result.setup] = result
-    rows: list[Row] = []
-    for (place, workload, variant), row in cells.items():
-        # A workload that failed has one result, which stands for all of its variants.
-        whole = cells.get((place, workload, ""), {})
-        if variant or not any(key[:2] == (place, workload) and key[2] for key in cells):
-            results, first = (
-                [row.get(setup) or whole.get(setup) for setup in setups],
-                next(iter(row.values())),
-            )
-            rows.append(Row(first.device, first.figure, results, _conclusion(results)))
-    return Comparison(setups, rows)
-
-
-def _conclusion(results: Sequence[Result | None]) -> str:
-    speeds = [
-        (1 / each.value if each.unit == LATENCY_UNIT else each.value, each)
-        for each in results
-        if each and each.value
-    ]
-    if len(speeds) < 2:
-        failed = any(each and each.failed for each in results)
-        return f"Only “{speeds[0][1].setup}” works" if speeds and failed else ""
-    (best, winner), (second, runner_up), *_ = sorted(speeds, key=lambda each: -each[0])
-    lead = best / second - 1
-    if lead > max(LEAST_DIFFERENCE, (winner.spread or 0) + (runner_up.spread or 0)):
-        return f"“{winner.setup}” is {lead:.0%} faster"
-    return "No clear difference" + (" between the fastest two" if speeds[2:] else "")
