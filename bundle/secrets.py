@@ -41,10 +41,13 @@ def _is_ipv4(match: re.Match[str]) -> bool:
 
 
 def _is_ipv6(match: re.Match[str]) -> bool:
+    """Letters alone with one `::` can be a name in C++, too."""
     try:
-        return not ipaddress.IPv6Address(match[1]).is_loopback and any(map(str.isdigit, match[1]))
+        address = ipaddress.IPv6Address(match[1])
     except ValueError:
         return False
+    telling = re.search(r"(?i)\d|:.*:.*:|^f[cde]..:", match[1])
+    return bool(telling) and not address.is_loopback
 
 
 def _is_private_host(match: re.Match[str]) -> bool:

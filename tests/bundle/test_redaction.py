@@ -220,3 +220,11 @@ def test_another_system_keeps_its_names_and_answers_the_forms(tmp_path, bare_env
 def test_copied_text_is_redacted_for_whoever_runs_the_app(monkeypatch):
     monkeypatch.setenv("USER", "zelda")
     assert redacted_text("zelda has 26.27.39122.11") == "user-1 has 26.27.39122.11"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("::ffff:cafe:fffa", "ip-1"), ("fdab::beef", "ip-1"), ("face::add", "face::add"), ("::dec", "::dec")],
+)
+def test_an_address_without_a_digit_is_told_from_a_name_in_cxx(text, expected):
+    assert Redactor(Identity()).text(f"at {text} now") == f"at {expected} now"
