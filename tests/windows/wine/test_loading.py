@@ -10,7 +10,7 @@ import json, os
 from xpu_doctor.core.machine import Machine
 from xpu_doctor.core.target import Subject
 from xpu_doctor.doctor.targets.naming import target_for
-from xpu_doctor.probes.windows_image import WindowsImage
+from xpu_doctor.probes.readers.windows_image import WindowsImage
 
 def verdict(path):
     faults = list(WindowsImage(Machine(), target_for(Subject("app", path), Machine())).program_faults())
