@@ -49,9 +49,8 @@ def _sections(report: Report) -> Iterator[Markup]:
 def _finding(finding: Finding) -> Markup:
     badges = [_badge(finding.severity.capitalize(), finding.severity), _badge(finding.rule)]
     badges += [_badge("Reproduced")] if finding.reproduced else []
-    evidence = finding.grounds
     lists = {
-        "Evidence": evidence,
+        "Evidence": finding.grounds,
         "Remedies, best first": list(map(_offer, finding.remedies)),
         "Sources": [_link(source, source) for source in finding.sources],
     }

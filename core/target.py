@@ -29,6 +29,11 @@ class Subject(Struct, frozen=True):
     """The login shell or the runtime with whose variables a program or a Python is started."""
 
     @property
+    def alone(self) -> "Subject":
+        """Without the way in which it is started."""
+        return Subject(self.kind, self.path)
+
+    @property
     def label(self) -> str:
         if self.kind == "shell":
             return f"Login shell {self.path}" if self.path else "This shell"

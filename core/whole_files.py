@@ -40,9 +40,10 @@ def copy_whole(source: Path, destination: Path) -> None:
 def discard_drafts(path: str) -> None:
     """What a write that was killed has left."""
     real = Path(os.path.realpath(path))
+    prefix = _draft_prefix(real)
     with suppress(FileNotFoundError, NotADirectoryError):
         for name in os.listdir(real.parent):
-            if name.startswith(_draft_prefix(real)):
+            if name.startswith(prefix):
                 real.with_name(name).unlink()
 
 

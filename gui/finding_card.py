@@ -51,7 +51,6 @@ def offer_row(offer: Offer) -> QFrame:
 
 
 def _evidence(finding: Finding) -> QVBoxLayout:
-    lines = finding.grounds
-    layout = column(*(label(f"•  {line}") for line in lines), spacing=4)
+    layout = column(*(label(f"•  {line}") for line in finding.grounds), spacing=4)
     fill(layout, *map(link, finding.sources), label(f"To search for it: {finding.rule}", "muted"))
     return layout

@@ -113,7 +113,7 @@ class AppState(QObject):
 
 def title_of(subject: Subject) -> str:
     """Whoever double-clicks the app has no shell in mind."""
-    return "This computer" if subject == Subject("shell") else Subject(subject.kind, subject.path).label
+    return "This computer" if subject == Subject("shell") else subject.alone.label
 
 
 def description(subject: Subject, what: str = "", release: str | None = None, detail: str = "") -> str:

@@ -1,6 +1,5 @@
 """Chooses whose setup is examined."""
 
-from msgspec.structs import replace
 from PySide6.QtWidgets import QFileDialog
 
 from ..core.target import Subject
@@ -27,7 +26,7 @@ class TargetPicker(Choice):
         super().showPopup()
 
     def _refresh(self) -> None:
-        state, subject = self._state, replace(self._state.subject, within=None)
+        state, subject = self._state, self._state.subject.alone
         self._chosen[subject] = description(subject)
         entries = state.found | {each: text for each, text in self._chosen.items() if each not in state.found}
         if entries != self._shown:

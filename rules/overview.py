@@ -89,11 +89,7 @@ def _details(snapshot: Snapshot) -> dict[Layer, str]:
 
 
 def _application(snapshot: Snapshot) -> list[str]:
-    subject, program, system = (
-        Subject(snapshot.subject.kind, snapshot.subject.path),
-        snapshot.get(Program),
-        snapshot.get(System),
-    )
+    subject, program, system = snapshot.subject.alone, snapshot.get(Program), snapshot.get(System)
     name = subject.label if subject != Subject("shell") else program.path if program else "None chosen"
     return [name, *([f"in {sandbox_title(system)}"] if system and system.container else [])]
 
